@@ -1,0 +1,101 @@
+package bus
+
+import "encoding/binary"
+
+// A batch is full at either of these, whichever comes first.
+const (
+	BatchRows  = 8192
+	BatchBytes = 4 << 20
+)
+
+// Origin says where a row came from, for rows that came from a payload.
+type Origin struct {
+	// Job is the index of the row's job among those of the run.
+	Job int32
+	// Record numbers the payload's objects from 1 through the run; 0 for rows from elsewhere.
+	Record int64
+	// Element holds four bytes per enclosing JSON array. Rows whose first
+	// 4*Depth bytes agree repeat one value of a column of that Depth.
+	Element string
+}
+
+// Batch is a run of rows in columns. It is immutable once sent.
+type Batch struct {
+	Schema  Schema
+	Vectors []*Vector
+	// Origins is nil where every row has the zero Origin.
+	Origins []Origin
+	Rows    int
+}
+
+// Origin returns the origin of a row.
+func (b *Batch) Origin(row int) Origin {
+	if b.Origins == nil {
+		return Origin{}
+	}
+	return b.Origins[row]
+}
+
+// At decodes one value.
+func (b *Batch) At(row, column int) Value { return b.Vectors[column].At(row) }
+
+// AppendKey appends the composite key of a row over those columns.
+func (b *Batch) AppendKey(dst []byte, row int, columns []int) []byte {
+	for _, column := range columns {
+		dst = AppendKey(dst, b.Schema[column].Key(b.At(row, column)))
+	}
+	return dst
+}
+
+// Size is the encoded size of the values in bytes.
+func (b *Batch) Size() int {
+	size := 0
+	for _, v := range b.Vectors {
+		size += v.Size()
+	}
+	return size
+}
+
+// Take returns those rows, in that order, sharing their memory.
+func (b *Batch) Take(rows []int) *Batch {
+	out := &Batch{Schema: b.Schema, Vectors: make([]*Vector, len(b.Vectors)), Rows: len(rows)}
+	for i, v := range b.Vectors {
+		out.Vectors[i] = v.Take(rows)
+	}
+	if b.Origins != nil {
+		out.Origins = make([]Origin, len(rows))
+		for i, row := range rows {
+			out.Origins[i] = b.Origins[row]
+		}
+	}
+	return out
+}
+
+// Slice returns the rows from..to-1, sharing their memory.
+func (b *Batch) Slice(from, to int) *Batch {
+	out := &Batch{Schema: b.Schema, Vectors: make([]*Vector, len(b.Vectors)), Rows: to - from}
+	for i, v := range b.Vectors {
+		out.Vectors[i] = v.Slice(from, to)
+	}
+	if b.Origins != nil {
+		out.Origins = b.Origins[from:to:to]
+	}
+	return out
+}
+
+// With returns the same rows and origins under other columns.
+func (b *Batch) With(schema Schema, vectors []*Vector) *Batch {
+	return &Batch{Schema: schema, Vectors: vectors, Origins: b.Origins, Rows: b.Rows}
+}
+
+// EncodeRow appends a row and its origin, for Builder.AppendEncoded in the same process.
+func (b *Batch) EncodeRow(dst []byte, row int) []byte {
+	origin := b.Origin(row)
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(origin.Job)), uint64(origin.Record))
+	dst = append(binary.AppendUvarint(dst, uint64(len(origin.Element))), origin.Element...)
+	for _, v := range b.Vectors {
+		cell := v.Cell(row)
+		dst = append(binary.AppendUvarint(dst, uint64(len(cell))), cell...)
+	}
+	return dst
+}

@@ -1,0 +1,59 @@
+package bus
+
+import (
+	"cmp"
+	"encoding/binary"
+	"strconv"
+	"strings"
+)
+
+// KeyText is Text with one spelling per number, so that 5, 5.0 and "5" are one key.
+func (v Value) KeyText() string {
+	switch {
+	case v.typ == Decimal && strings.Contains(v.s, "."):
+		return strings.TrimSuffix(strings.TrimRight(v.s, "0"), ".")
+	case v.typ == Float && v.Float() == 0:
+		return "0"
+	case v.typ == Float && v.Finite():
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	}
+	return v.Text()
+}
+
+// AppendKey appends one part of a composite key. Keys are equal exactly when
+// every part has the same KeyText; null differs from the empty string.
+func AppendKey(dst []byte, v Value) []byte {
+	switch {
+	case v.IsNull():
+		return append(dst, 0)
+	case v.typ == Int:
+		at := len(dst)
+		dst = strconv.AppendInt(append(dst, 0), v.n, 10)
+		dst[at] = byte(len(dst) - at)
+		return dst
+	}
+	text := v.KeyText()
+	return append(binary.AppendUvarint(dst, uint64(len(text))+1), text...)
+}
+
+// Compare orders two values of one type, or two numbers. Nulls come last, NaN
+// after every number, and text in byte order.
+func Compare(a, b Value) int {
+	switch {
+	case a.IsNull() || b.IsNull():
+		return compareBools(a.IsNull(), b.IsNull())
+	case a.typ.Numeric() && b.typ.Numeric() && (a.typ != Int || b.typ != Int):
+		if aNaN, bNaN := a.isNaN(), b.isNaN(); aNaN || bNaN {
+			return compareBools(aNaN, bNaN)
+		}
+		if a.typ == Float && b.typ == Float {
+			return cmp.Compare(a.Float(), b.Float())
+		}
+		return a.Decimal().Cmp(b.Decimal())
+	}
+	return cmp.Or(cmp.Compare(a.n, b.n), cmp.Compare(a.nanos, b.nanos), strings.Compare(a.s, b.s))
+}
+
+func (v Value) isNaN() bool { return !v.Finite() && v.Text() == "NaN" }
+
+func compareBools(a, b bool) int { return cmp.Compare(BoolValue(a).n, BoolValue(b).n) }

@@ -1,0 +1,157 @@
+package bus
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+)
+
+// Wire names a database's own encoding of a type. Values stay in it until
+// somebody reads them, so a writer of the same database can pass them through.
+// Wires are numbered per process and are never stored.
+type Wire uint8
+
+const firstWire = 32
+
+var wireDecoders []func(payload string) Value
+
+// NewWire registers an encoding. Call it only while packages initialise.
+func NewWire(decode func(payload string) Value) Wire {
+	wireDecoders = append(wireDecoders, decode)
+	return Wire(firstWire + len(wireDecoders) - 1)
+}
+
+// Cell is one encoded value: a type or wire byte, then its payload.
+type Cell string
+
+// IsNull is true for absent values too, and decodes nothing.
+func (c Cell) IsNull() bool { return Type(c[0]) == Untyped || Type(c[0]) == absent }
+
+// IsAbsent decodes nothing.
+func (c Cell) IsAbsent() bool { return Type(c[0]) == absent }
+
+// In returns the payload if the cell is in that wire encoding.
+func (c Cell) In(w Wire) (payload string, ok bool) { return string(c[1:]), w != 0 && Wire(c[0]) == w }
+
+func (t Type) counted() bool { return t == Bool || t == Int || t == Float || t == Time || t.Dated() }
+
+// Value decodes the cell.
+func (c Cell) Value() Value {
+	t, payload := Type(c[0]), string(c[1:])
+	switch {
+	case t >= firstWire:
+		return wireDecoders[t-firstWire](payload)
+	case !t.counted():
+		return Value{typ: t, s: payload}
+	}
+	v := Value{typ: t, n: int64(binary.LittleEndian.Uint64([]byte(payload[:8])))}
+	if len(payload) > 8 {
+		v.nanos = binary.LittleEndian.Uint16([]byte(payload[8:]))
+	}
+	return v
+}
+
+// Vector is one column of a batch. It holds no pointer per value, so the
+// garbage collector does not walk it. The zero Vector is empty and ready.
+type Vector struct {
+	data  []byte
+	spans []span
+}
+
+type span struct{ from, to uint32 }
+
+// VectorOf returns a vector of those values.
+func VectorOf(values ...Value) *Vector {
+	v := NewVector(len(values))
+	for _, value := range values {
+		v.Append(value)
+	}
+	return v
+}
+
+// NewVector returns an empty vector with room for that many small values.
+func NewVector(rows int) *Vector {
+	return &Vector{data: make([]byte, 0, rows*9), spans: make([]span, 0, rows)}
+}
+
+// Repeat returns a vector that holds value n times, in the space of one.
+func Repeat(value Value, n int) *Vector {
+	v := VectorOf(value)
+	v.spans = slices.Repeat(v.spans, n)
+	return v
+}
+
+// Len is the number of values.
+func (v *Vector) Len() int { return len(v.spans) }
+
+// Cell returns value i undecoded.
+func (v *Vector) Cell(i int) Cell {
+	s := v.spans[i]
+	return Cell(unsafe.String(&v.data[s.from], s.to-s.from))
+}
+
+// At decodes value i. Text in it shares the vector's memory: clone what outlives the batch.
+func (v *Vector) At(i int) Value { return v.Cell(i).Value() }
+
+func (v *Vector) close(from int) { v.spans = append(v.spans, span{uint32(from), uint32(len(v.data))}) }
+
+// Append adds a value.
+func (v *Vector) Append(value Value) {
+	from := len(v.data)
+	v.data = append(v.data, byte(value.typ))
+	if value.typ.counted() {
+		v.data = binary.LittleEndian.AppendUint64(v.data, uint64(value.n))
+		if value.nanos != 0 {
+			v.data = binary.LittleEndian.AppendUint16(v.data, value.nanos)
+		}
+	} else {
+		v.data = append(v.data, value.s...)
+	}
+	v.close(from)
+}
+
+// AppendCell adds a value without decoding it.
+func (v *Vector) AppendCell(c Cell) {
+	from := len(v.data)
+	v.data = append(v.data, c...)
+	v.close(from)
+}
+
+// AppendWire adds a copy of a payload in a database's own encoding.
+func (v *Vector) AppendWire(w Wire, payload []byte) {
+	from := len(v.data)
+	v.data = append(append(v.data, byte(w)), payload...)
+	v.close(from)
+}
+
+// AppendText adds a copy of the text of a String, Decimal or JSON, or the bytes of a Bytes or UUID.
+func (v *Vector) AppendText(t Type, text []byte) { v.AppendWire(Wire(t), text) }
+
+// Take returns the values at those rows, sharing their memory.
+func (v *Vector) Take(rows []int) *Vector {
+	spans := make([]span, len(rows))
+	for i, row := range rows {
+		spans[i] = v.spans[row]
+	}
+	return &Vector{data: slices.Clip(v.data), spans: spans}
+}
+
+// Slice returns the values from..to-1, sharing their memory.
+func (v *Vector) Slice(from, to int) *Vector {
+	return &Vector{data: slices.Clip(v.data), spans: v.spans[from:to:to]}
+}
+
+// Size is the encoded size of the values in bytes.
+func (v *Vector) Size() int {
+	size := 0
+	for _, s := range v.spans {
+		size += int(s.to - s.from)
+	}
+	return size
+}
+
+// Clone detaches the value from the memory of its batch.
+func (v Value) Clone() Value {
+	v.s = string(append([]byte(nil), v.s...))
+	return v
+}

@@ -1,0 +1,78 @@
+package dialect
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// Fit converts v for the column, or fails with BadData: nothing is cut or
+// wrapped. Only fractional digits beyond the scale round, half away from zero,
+// as they do in every database. Null passes, since a trigger may yet fill it.
+func (c *Column) Fit(v bus.Value) (bus.Value, error) {
+	v, err := bus.Convert(v, c.Type)
+	if err != nil || v.IsNull() {
+		return v, err
+	}
+	switch {
+	case c.Type == bus.Int && c.Min != c.Max && (v.Int() < c.Min || v.Int() > c.Max):
+		return v, fault.New(fault.BadData, "%s is out of range for %s (%d to %d)", v, c.Native, c.Min, c.Max)
+	case c.Type == bus.Bytes && c.Size > 0 && len(v.Str()) > c.Size:
+		return v, fault.New(fault.BadData, "%s has %d bytes, and %s holds %d", v, len(v.Str()), c.Native, c.Size)
+	case c.Type == bus.String || c.Type == bus.JSON:
+		v, err = c.fitText(v)
+	case c.Type == bus.Decimal && c.Precision > 0 && v.Finite():
+		v, err = c.fitDecimal(v)
+	}
+	if err != nil || c.Codec == nil {
+		return v, err
+	}
+	return c.Codec.Admit(v)
+}
+
+func (c *Column) fitText(v bus.Value) (bus.Value, error) {
+	if !utf8.ValidString(v.Str()) {
+		return v, fault.New(fault.BadData, "%s is not valid UTF-8", v)
+	}
+	if c.Size > 0 && len(v.Str()) > c.Size {
+		v = c.Key(v) // a CHAR column pads again by itself
+		if length := utf8.RuneCountInString(v.Str()); length > c.Size {
+			return v, fault.New(fault.BadData, "%s has %d characters, and %s holds %d", v, length, c.Native, c.Size)
+		}
+	}
+	return v, nil
+}
+
+func (c *Column) fitDecimal(v bus.Value) (bus.Value, error) {
+	fitted := v
+	if _, fraction, _ := strings.Cut(v.Str(), "."); len(fraction) > c.Scale {
+		rounded := v.Decimal()
+		rounding := apd.BaseContext.WithPrecision(uint32(len(v.Str()) + 1))
+		rounding.Rounding = apd.RoundHalfUp
+		if _, err := rounding.Quantize(rounded, rounded, int32(-c.Scale)); err != nil {
+			return v, fault.New(fault.BadData, "%s does not fit %s: %w", v, c.Native, err)
+		}
+		fitted = bus.FromDecimal(rounded)
+	}
+	if whole, _, _ := strings.Cut(strings.TrimLeft(fitted.Str(), "-0"), "."); len(whole) > max(0, c.Precision-c.Scale) {
+		return v, fault.New(fault.BadData, "%s is too large for %s", v, c.Native)
+	}
+	return fitted, nil
+}
+
+// Cells fits values that must all fit.
+func (c *Column) Cells(values *bus.Vector) (Cells, error) {
+	fitted := bus.NewVector(values.Len())
+	for i := range values.Len() {
+		v, err := c.Fit(values.At(i))
+		if err != nil {
+			return Cells{}, fault.New(fault.ClassOf(err), "%s: %w", c.Name, err)
+		}
+		fitted.Append(v)
+	}
+	return Cells{c, fitted}, nil
+}

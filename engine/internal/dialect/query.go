@@ -1,0 +1,66 @@
+package dialect
+
+import (
+	"context"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+)
+
+// Compose joins pieces of SQL and bound values into a statement.
+type Compose struct {
+	Dialect Dialect
+	sql     strings.Builder
+	args    []Arg
+}
+
+// SQL appends text.
+func (c *Compose) SQL(pieces ...string) *Compose {
+	for _, piece := range pieces {
+		c.sql.WriteString(piece)
+	}
+	return c
+}
+
+// Arg appends a placeholder for v.
+func (c *Compose) Arg(v bus.Value) *Compose {
+	c.args = append(c.args, Arg{v.Type(), v})
+	return c.SQL(c.Dialect.Traits().Syntax.Marker(len(c.args)))
+}
+
+// Statement returns what was appended.
+func (c *Compose) Statement() Statement { return Statement{SQL: c.sql.String(), Args: c.args} }
+
+// EachBatch runs a query to its end. visit must not use the session.
+func EachBatch(ctx context.Context, session Statements, statement Statement, visit func(*bus.Batch) error) error {
+	rows, err := session.Query(ctx, statement)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for {
+		batch, err := rows.Next(ctx)
+		if batch == nil || err != nil {
+			return err
+		}
+		if err := visit(batch); err != nil {
+			return err
+		}
+	}
+}
+
+// AllRows reads a result that is known to be small.
+func AllRows(ctx context.Context, session Statements, statement Statement) ([][]bus.Value, error) {
+	var all [][]bus.Value
+	err := EachBatch(ctx, session, statement, func(b *bus.Batch) error {
+		for row := range b.Rows {
+			values := make([]bus.Value, len(b.Vectors))
+			for column := range values {
+				values[column] = b.At(row, column)
+			}
+			all = append(all, values)
+		}
+		return nil
+	})
+	return all, err
+}

@@ -1,0 +1,119 @@
+package dialect
+
+import (
+	"context"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+)
+
+// Session is one connection, used by one goroutine at a time. Every call ends
+// promptly when its context does; the session may then be unusable.
+type Session interface {
+	Statements
+	Transactions
+
+	// Describe reads a table or view from the catalogue as it is now: by the exact
+	// name, else ignoring case where that is unambiguous, else ErrNoTable.
+	Describe(ctx context.Context, name Name) (*Table, error)
+	// Match finds the rows that equal any of a set of keys, as the database compares them.
+	Match(ctx context.Context, match Match) (Matches, error)
+	// Apply performs write sets in order, inside a transaction, and returns one result for each.
+	// Round trips grow with the sets and their bytes, not with their rows.
+	Apply(ctx context.Context, sets []WriteSet) ([]Written, error)
+
+	// Identity names the database: equal for every URL that reaches it, different for any other.
+	Identity(ctx context.Context) (string, error)
+	// Lock waits for a named lock of this database, outside any transaction. The
+	// session holds it until Unlock or its own end. Names are of any length.
+	Lock(ctx context.Context, name string) error
+	Unlock(ctx context.Context, name string) error
+	// Evict ends the other sessions whose Options.Tag is tag, where the database can.
+	Evict(ctx context.Context, tag string) error
+	Close()
+}
+
+// Statements runs SQL text.
+type Statements interface {
+	// Query streams a result. The session takes no other call until the rows are closed.
+	Query(ctx context.Context, statement Statement) (Rows, error)
+	// Exec runs a statement, discards any result, and returns the rows affected.
+	Exec(ctx context.Context, statement Statement) (int64, error)
+	// Alter runs DDL, and gives up with ErrLocked after waiting some seconds for a lock.
+	Alter(ctx context.Context, ddl []string) error
+}
+
+// Transactions controls the session's one transaction.
+type Transactions interface {
+	Begin(ctx context.Context, options TxOptions) error
+	// Try runs work under a savepoint. If work fails, what it did is undone and its
+	// error returned; if it cannot be undone, the error is not BadData. Calls nest.
+	Try(ctx context.Context, work func() error) error
+	// Flagging marks the rest of the transaction as Millrace's own flag updates:
+	// the shipped triggers ignore them, and they wait at most about a second for a lock.
+	Flagging(ctx context.Context) error
+	Commit(ctx context.Context) error
+	// Rollback does nothing outside a transaction.
+	Rollback(ctx context.Context) error
+}
+
+// Statement is SQL in the dialect's own placeholders, one argument for each.
+type Statement struct {
+	SQL  string
+	Args []Arg
+	// ZeroDatesAsNull reads dates like 0000-00-00 as null rather than as bus.Invalid.
+	ZeroDatesAsNull bool
+}
+
+// Arg is a bound value. Type tells what kind of null a null is.
+type Arg struct {
+	Type  bus.Type
+	Value bus.Value
+}
+
+// Rows is a result being read.
+type Rows interface {
+	Schema() bus.Schema
+	// Next returns the next batch, which is not empty, or nil at the end.
+	Next(ctx context.Context) (*bus.Batch, error)
+	// Close may be called before the end, without reading the rest; the session may then be unusable.
+	Close()
+}
+
+// Versioned is a session of a database that versions rows by itself.
+type Versioned interface {
+	// ExportSnapshot lets other sessions import this Read transaction's view while it lasts.
+	ExportSnapshot(ctx context.Context) (string, error)
+	// TransactionID names the open transaction, for Committed.
+	TransactionID(ctx context.Context) (string, error)
+	// Committed tells whether a transaction committed. While it is still open, the error is ErrLocked.
+	Committed(ctx context.Context, id string) (bool, error)
+}
+
+// Deferrer is a session of a database with constraints that fire at commit.
+type Deferrer interface {
+	// CheckDeferred fails with BadData now if a commit would, and leaves those constraints deferred.
+	CheckDeferred(ctx context.Context) error
+}
+
+// Caller is a session of a database with stored procedures.
+type Caller interface {
+	// Procedure reads a procedure's parameters from the catalogue; names match as in Describe.
+	Procedure(ctx context.Context, name Name) (*Procedure, error)
+	// Call takes one fitted value per parameter, Absent where none is given, and
+	// returns one per parameter, null for those that are not Out.
+	Call(ctx context.Context, procedure *Procedure, args []bus.Value) ([]bus.Value, error)
+}
+
+// Procedure is a stored procedure or function.
+type Procedure struct {
+	Name       Name
+	Parameters []Parameter
+	// Function is true for what is called with SELECT; its result is an Out parameter.
+	Function bool
+}
+
+// Parameter is a procedure's parameter.
+type Parameter struct {
+	*Column
+	In, Out bool
+}
