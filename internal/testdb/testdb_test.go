@@ -80,6 +80,9 @@ func TestMongoDatabaseIsDropped(t *testing.T) {
 		_, err := things.InsertOne(t.Context(), bson.D{{Key: "n", Value: 1}})
 		require.NoError(t, err)
 	})
+	if things == nil {
+		t.Skip("the subtest did not run")
+	}
 	count, err := things.CountDocuments(t.Context(), bson.D{})
 	require.NoError(t, err)
 	require.Zero(t, count)
