@@ -1,0 +1,45 @@
+package config
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Field is one setting of a struct, as its tags declare it. The same tags
+// drive decoding, the JSON Schema and the reference:
+//
+//	yaml:"name"      the key; an embedded struct without one is inlined
+//	doc:"..."        one or two sentences for the reference
+//	default:"value"  decoded when the key is left out
+//	enum:"a,b"       the values that a string may take
+//	min:"1"          the least value of an int
+//	required:"true"  the key must be there
+//	short:"true"     a scalar or list in place of the whole mapping fills this field
+type Field struct {
+	Name, Doc, Default, Min string
+	Enum                    []string
+	Required, Short         bool
+	Type                    reflect.Type
+
+	index []int
+}
+
+// Fields lists the settings of a struct type.
+func Fields(t reflect.Type) []Field {
+	var fields []Field
+	for _, f := range reflect.VisibleFields(t) {
+		name := f.Tag.Get("yaml")
+		if name == "" {
+			continue
+		}
+		field := Field{
+			Name: name, Doc: f.Tag.Get("doc"), Default: f.Tag.Get("default"), Min: f.Tag.Get("min"),
+			Required: f.Tag.Get("required") != "", Short: f.Tag.Get("short") != "", Type: f.Type, index: f.Index,
+		}
+		if enum := f.Tag.Get("enum"); enum != "" {
+			field.Enum = strings.Split(enum, ",")
+		}
+		fields = append(fields, field)
+	}
+	return fields
+}

@@ -1,0 +1,72 @@
+package operator
+
+import (
+	"context"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Env is what a run lends to one operator.
+type Env struct {
+	*Scope
+	Wiring
+	// Run has the run's ID, start time and DryRun, and its database sessions.
+	Run *runtx.Run
+	// Name is the operator's name. The graph puts it before every error.
+	Name      string
+	Arguments Arguments
+	// Payloads are those of the run's jobs, in the order of Origin.Job.
+	Payloads []gjson.Result
+	// Counts is the operator's share of the result. The graph keeps In, Out, Read and Flagged.
+	Counts *Counts
+}
+
+// Wiring connects an operator to the rest of its graph.
+type Wiring interface {
+	// Emit sends a batch, which may be empty, to all that read the port, and returns when they have taken it.
+	Emit(ctx context.Context, port string, batch *bus.Batch) error
+	// Wired reports whether anything reads the port.
+	Wired(port string) bool
+	// SetData puts a JSON array under the operator's name in the run's data.
+	SetData(json []byte)
+	// Delivered flags rows for the output's setup_input, as they entered it and, row for row, as they left.
+	Delivered(ctx context.Context, entered, left *bus.Batch) error
+	// Rejected keeps rows from being flagged as done, with a cause for each.
+	Rejected(ctx context.Context, entered *bus.Batch, causes *bus.Vector) error
+	// SourceKeys lists, per setup_input of the output, the bus columns that it matches.
+	SourceKeys() [][]int
+	// Rereads is true where rows that the output rejects stay unflagged, so that the next run reads them again.
+	Rereads() bool
+}
+
+// Counts are what an operator did.
+type Counts struct {
+	// In and Out count the rows that it took and that left by Main.
+	In, Out int64
+
+	Read, Inserted, Updated, Deleted, Skipped, Rejected, Flagged int64
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.In += other.In
+	c.Out += other.Out
+	c.Read += other.Read
+	c.Inserted += other.Inserted
+	c.Updated += other.Updated
+	c.Deleted += other.Deleted
+	c.Skipped += other.Skipped
+	c.Rejected += other.Rejected
+	c.Flagged += other.Flagged
+}
+
+// Connection returns the connection that a checked choice stands for.
+func (e *Env) Connection(choice Choice) *Connection { return e.Lookup(choice.In(e.Arguments)) }
+
+// Target returns the run's session on a database. It sees what the run has written there.
+func (e *Env) Target(ctx context.Context, choice Choice) (*runtx.Target, error) {
+	return e.Run.Target(ctx, choice.In(e.Arguments))
+}

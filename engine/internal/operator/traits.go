@@ -1,0 +1,83 @@
+package operator
+
+import (
+	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// Traits are what the graph must know of an operator to order commits, fold
+// jobs, and refuse a project that would lose or double rows.
+type Traits struct {
+	// Ports are those besides Main.
+	Ports []string
+	// Payload is set by an input that reads a parameter of the job.
+	Payload *PayloadTraits
+	// Reads is set by an input that queries a database.
+	Reads *ReadTraits
+	// LooksUp is set by a transform that reads a database.
+	LooksUp *LookupTraits
+	// Writes is set by an output that writes in the run's transaction.
+	Writes *WriteTraits
+
+	// RecordByRecord promises that each record comes out the same whatever other
+	// records pass, so that the payloads of several jobs may share a run.
+	RecordByRecord bool
+	// Merges marks a transform that makes one row of many; the columns named in
+	// MergesBy keep their values, and nil means all of them.
+	Merges   bool
+	MergesBy []string
+	// Reorders marks a transform after which rows are no longer in the order of their input.
+	Reorders bool
+	// SecondCopy marks an output in which delivering a row again would store it twice.
+	SecondCopy bool
+	// Rejects marks an output that may set rows aside.
+	Rejects bool
+	// Settles marks an output that itself calls Env.Emit, Delivered and Rejected.
+	Settles bool
+}
+
+// PayloadTraits name the parameter that an input reads; "$" is the whole payload.
+type PayloadTraits struct {
+	Parameter string
+	Optional  bool
+}
+
+// ReadTraits describe a query.
+type ReadTraits struct {
+	Connection Choice
+	Cursor     bool
+	// Lookback is where a lookback was set, if one was.
+	Lookback *config.Pos
+}
+
+// LookupTraits describe what a transform reads. An empty Table is a query, which may read any.
+type LookupTraits struct {
+	Connection Choice
+	Table      string
+}
+
+// WriteTraits describe an output's use of a transaction.
+type WriteTraits struct {
+	Connection Choice
+	Tables     []string
+	Isolation  dialect.Isolation
+	// Commit is "run", "batch" or "record".
+	Commit   string
+	Receipts bool
+	// Wipes lists the settings that delete rows that the run did not deliver.
+	Wipes []Setting
+	// FirstRun lists the settings that empty a table on the first run.
+	FirstRun []Setting
+	// NeedsWholeRecords lists the settings that delete the children that a record lacks.
+	NeedsWholeRecords []Setting
+	// ChildColumns are the bus columns that only children use.
+	ChildColumns []string
+	// Undecided lists the tables that leave on_existing to its default of skip.
+	Undecided []Setting
+}
+
+// Setting points at a setting in a file.
+type Setting struct {
+	Name string
+	Pos  config.Pos
+}

@@ -1,0 +1,100 @@
+// Package payload reads the JSON that a job carries, within fixed limits and
+// without losing a digit.
+package payload
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// Limits on one payload.
+const (
+	MaxBytes = 64 << 20
+	MaxDepth = 100
+)
+
+// Parse checks that text is JSON within the limits. Its errors are BadPayload.
+func Parse(text string) (gjson.Result, error) {
+	if len(text) > MaxBytes {
+		return gjson.Result{}, fault.New(fault.BadPayload, "the payload is larger than 64 MB; send it in parts, or read the rows with input_sql")
+	}
+	text = strings.TrimPrefix(text, "\uFEFF")
+	if tooDeep(text) {
+		return gjson.Result{}, fault.New(fault.BadPayload, "the payload nests deeper than %d levels", MaxDepth)
+	}
+	if gjson.Valid(text) {
+		return gjson.Parse(text), nil
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		return gjson.Result{}, fault.New(fault.BadPayload, "the payload is not JSON: %w at byte %d", syntax, syntax.Offset)
+	}
+	return gjson.Result{}, fault.New(fault.BadPayload, "the payload is not JSON")
+}
+
+func tooDeep(text string) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(text) && depth <= MaxDepth; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > MaxDepth
+}
+
+// TypeOf is the bus type that a sample value stands for. A number is a decimal.
+func TypeOf(sample gjson.Result) bus.Type {
+	switch sample.Type {
+	case gjson.Number:
+		return bus.Decimal
+	case gjson.True, gjson.False:
+		return bus.Bool
+	case gjson.JSON:
+		return bus.JSON
+	default:
+		return bus.String
+	}
+}
+
+// Describe names the kind of a JSON value for a message.
+func Describe(value gjson.Result) string {
+	switch {
+	case value.IsArray():
+		return "an array"
+	case value.IsObject():
+		return "an object"
+	case value.Type == gjson.Null:
+		return "null"
+	}
+	return bus.JSONValue(value.Raw).String()
+}
+
+// Value converts a JSON value to type t exactly. Its errors are BadData.
+func Value(value gjson.Result, t bus.Type) (bus.Value, error) {
+	switch {
+	case value.Type == gjson.Null:
+		return bus.Null, nil
+	case t == bus.JSON:
+		return bus.JSONValue(strings.TrimSpace(value.Raw)), nil
+	case value.Type == gjson.String:
+		return bus.Parse(t, value.Str)
+	case value.Type == gjson.JSON:
+		return bus.Null, fault.New(fault.BadData, "found %s where a value of type %s belongs", Describe(value), t)
+	case value.IsBool() && t.Numeric():
+		return bus.Null, fault.New(fault.BadData, "%s is not a number", value.Raw)
+	}
+	return bus.Convert(bus.JSONValue(strings.TrimSpace(value.Raw)), t)
+}
