@@ -68,7 +68,15 @@ func SQLServer(t testing.TB) string {
 	query := location.Query()
 	query.Set("database", name)
 	location.RawQuery = query.Encode()
-	Exec(t, admin, "CREATE DATABASE "+name)
+	// Databases that are created at the same moment, by any process, can collide in the server's catalogue.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		if _, err := pool(t, admin).Exec("CREATE DATABASE " + name); err == nil || time.Now().After(deadline) {
+			require.NoError(t, err)
+			break
+		}
+	}
+	Exec(t, admin, "IF EXISTS (SELECT 1 FROM sys.databases WHERE name = '"+name+"' AND snapshot_isolation_state = 0) "+
+		"EXEC ('ALTER DATABASE "+name+" SET ALLOW_SNAPSHOT_ISOLATION ON')")
 	dropAtCleanup(t, admin, location.String(), "DROP DATABASE "+name,
 		"SELECT CONCAT('KILL ', session_id) FROM sys.dm_exec_sessions WHERE session_id <> @@SPID AND database_id = DB_ID('"+name+"')")
 	return location.String()
