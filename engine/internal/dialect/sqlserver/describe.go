@@ -1,0 +1,123 @@
+package sqlserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// The server's own resolution comes first: it knows the default schema, and whether case counts.
+const (
+	objectColumns = "SELECT SCHEMA_NAME(schema_id), name, RTRIM(type) FROM sys.objects WHERE "
+	objectSQL     = objectColumns + "object_id = OBJECT_ID(@p1)"
+	anyCaseSQL    = objectColumns + "LOWER(name) = LOWER(@p1) AND LOWER(SCHEMA_NAME(schema_id)) = LOWER(COALESCE(NULLIF(@p2, ''), SCHEMA_NAME()))"
+)
+
+// declarationSQL lists what readDeclaration reads. An alias type counts as its base type; 240 is any of an assembly.
+const declarationSQL = `c.name, TYPE_NAME(CASE WHEN c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END),
+  c.max_length, c.precision, c.scale`
+
+const columnsSQL = "SELECT " + declarationSQL + `, c.collation_name, CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int),
+  c.column_id, c.is_nullable, c.default_object_id, c.is_identity, c.is_computed, c.generated_always_type,
+  CASE WHEN c.is_identity = 1 THEN CASE WHEN IDENT_INCR(@p1) < 0 THEN 1 END END
+FROM sys.columns AS c WHERE c.object_id = OBJECT_ID(@p1) ORDER BY c.column_id`
+
+const uniqueSQL = `SELECT i.index_id, i.is_primary_key, c.column_id
+FROM sys.indexes AS i JOIN sys.index_columns AS c ON c.object_id = i.object_id AND c.index_id = i.index_id
+WHERE i.object_id = OBJECT_ID(@p1) AND c.object_id = OBJECT_ID(@p1) AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND c.key_ordinal > 0
+ORDER BY i.index_id, c.key_ordinal`
+
+const triggersSQL = `SELECT t.is_instead_of_trigger, e.type_desc
+FROM sys.triggers AS t LEFT JOIN sys.trigger_events AS e ON e.object_id = t.object_id
+WHERE t.parent_id = OBJECT_ID(@p1) AND t.is_disabled = 0`
+
+// object is an entry of sys.objects.
+type object struct {
+	name dialect.Name
+	kind string
+}
+
+// find returns the object of one of those kinds, or nil.
+func (s *session) find(ctx context.Context, name dialect.Name, kinds ...string) (*object, error) {
+	rows, err := s.ask(ctx, objectSQL, quoteName(name))
+	if err == nil && len(rows) == 0 {
+		rows, err = s.ask(ctx, anyCaseSQL, name.Table, name.Schema)
+	}
+	if err != nil || len(rows) != 1 || !slices.Contains(kinds, rows[0][2].Str()) {
+		return nil, err
+	}
+	return &object{dialect.Name{Schema: rows[0][0].Str(), Table: rows[0][1].Str()}, rows[0][2].Str()}, nil
+}
+
+func readDeclaration(row []bus.Value) declaration {
+	return declaration{typeName: strings.ToLower(row[1].Str()), bytes: int(row[2].Int()), precision: int(row[3].Int()), scale: int(row[4].Int())}
+}
+
+func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
+	found, err := s.find(ctx, name, "U", "V")
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, fault.New(fault.Setup, "%s: %w", name, dialect.ErrNoTable)
+	}
+	table := &dialect.Table{Name: found.name}
+	byID, err := s.readColumns(ctx, table)
+	if err == nil {
+		err = s.readUnique(ctx, table, byID)
+	}
+	if err == nil {
+		err = s.readTriggers(ctx, table)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("describe %s: %w", name, err)
+	}
+	return table, nil
+}
+
+func (s *session) readColumns(ctx context.Context, table *dialect.Table) (map[int64]*dialect.Column, error) {
+	rows, err := s.ask(ctx, columnsSQL, quoteName(table.Name))
+	byID := map[int64]*dialect.Column{}
+	for _, row := range rows {
+		declared := readDeclaration(row)
+		declared.collation, declared.codePage = row[5].Str(), int(row[6].Int())
+		c := declared.column(row[0].Str())
+		c.Nullable, c.HasDefault, c.Identity = row[8].Bool(), row[9].Int() != 0, row[10].Bool()
+		c.Computed = c.Computed || row[11].Bool() || row[12].Int() != 0
+		codecOf(c).descending = !row[13].IsNull()
+		table.Columns, byID[row[7].Int()] = append(table.Columns, c), c
+	}
+	return byID, err
+}
+
+func (s *session) readUnique(ctx context.Context, table *dialect.Table, byID map[int64]*dialect.Column) error {
+	rows, err := s.ask(ctx, uniqueSQL, quoteName(table.Name))
+	for i, row := range rows {
+		if i == 0 || row[0] != rows[i-1][0] {
+			table.Unique = append(table.Unique, nil)
+		}
+		column, last := byID[row[2].Int()], &table.Unique[len(table.Unique)-1]
+		if column == nil {
+			return fault.New(fault.TryAgain, "the table was altered while it was being read")
+		}
+		if *last = append(*last, column); row[1].Bool() {
+			table.Key = append(table.Key, column)
+		}
+	}
+	return err
+}
+
+func (s *session) readTriggers(ctx context.Context, table *dialect.Table) error {
+	rows, err := s.ask(ctx, triggersSQL, quoteName(table.Name))
+	table.Triggers = len(rows) > 0
+	diverted := slices.ContainsFunc(rows, func(row []bus.Value) bool { return row[0].Bool() && row[1].Str() == "INSERT" })
+	for _, c := range table.Columns {
+		codecOf(c).diverted = c.Identity && diverted
+	}
+	return err
+}

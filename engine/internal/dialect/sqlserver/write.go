@@ -1,0 +1,118 @@
+package sqlserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
+	results := make([]dialect.Written, len(sets))
+	for i, set := range sets {
+		var err error
+		switch {
+		case set.Rows == 0:
+			results[i].Generated = emptyVectors(len(set.Generate))
+		case set.Operation == dialect.Insert:
+			results[i], err = s.insert(ctx, set)
+		default:
+			results[i].Affected, err = s.change(ctx, set)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", set.Table.Name, err)
+		}
+	}
+	return results, nil
+}
+
+func (s *session) change(ctx context.Context, set dialect.WriteSet) (int64, error) {
+	rows := relation{cells: slices.Concat(set.Where, set.Set), rows: set.Rows, method: set.Method}
+	if err := s.stage(ctx, rows); err != nil {
+		return 0, err
+	}
+	count, err := s.answer(ctx, changeStatement(set, rows))
+	if err != nil {
+		return 0, err
+	}
+	return count[0].At(0).Int(), nil
+}
+
+// insert draws the generated keys ahead, all but an identity: nothing else that
+// OUTPUT returns could be tied to its row.
+func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Written, error) {
+	written := dialect.Written{Affected: int64(set.Rows), Generated: emptyVectors(len(set.Generate))}
+	rows := relation{cells: slices.Clone(set.Set), rows: set.Rows, method: set.Method}
+	var identity *dialect.Column
+	for i, c := range set.Generate {
+		if c.Identity {
+			identity = c
+			continue
+		}
+		drawn, err := s.draw(ctx, set.Table, c, set.Rows)
+		if err != nil {
+			return written, err
+		}
+		rows.cells, written.Generated[i] = append(rows.cells, drawn), drawn.Values
+	}
+	identities, err := s.insertRows(ctx, set.Table, rows, identity)
+	if identity != nil {
+		written.Generated[slices.Index(set.Generate, identity)] = identities
+	}
+	return written, err
+}
+
+func (s *session) insertRows(ctx context.Context, table *dialect.Table, rows relation, identity *dialect.Column) (*bus.Vector, error) {
+	if identity != nil && codecOf(identity).diverted {
+		return nil, fault.New(fault.Setup, "an INSTEAD OF INSERT trigger hides the new values of %s; write to the table behind it, or supply the keys", identity.Name)
+	}
+	if len(rows.cells) > 0 {
+		if err := s.stage(ctx, rows); err != nil {
+			return nil, err
+		}
+	}
+	var answer []*bus.Vector
+	run := func() (err error) {
+		answer, err = s.answer(ctx, insertStatement(table, rows, identity))
+		return err
+	}
+	var err error
+	if slices.ContainsFunc(rows.cells, func(cells dialect.Cells) bool { return cells.Column.Identity }) {
+		setting := "SET IDENTITY_INSERT " + quoteName(table.Name)
+		err = s.withSetting(ctx, setting+" ON", setting+" OFF", run)
+	} else {
+		err = run()
+	}
+	if err != nil {
+		return nil, err
+	}
+	inserted := answer[0].Len()
+	if identity == nil {
+		inserted = int(answer[0].At(0).Int())
+	}
+	if inserted != rows.rows {
+		return nil, fault.New(fault.BadData, "%d of %d rows were left out by an index with IGNORE_DUP_KEY: %w", rows.rows-inserted, rows.rows, dialect.ErrDuplicate)
+	}
+	return answer[0], nil
+}
+
+const defaultSQL = `SELECT (SELECT definition FROM sys.default_constraints
+  WHERE parent_object_id = OBJECT_ID(@p1) AND COL_NAME(parent_object_id, parent_column_id) = @p2)`
+
+func (s *session) draw(ctx context.Context, table *dialect.Table, c *dialect.Column, rows int) (dialect.Cells, error) {
+	definition, err := s.askOne(ctx, defaultSQL, quoteName(table.Name), c.Name)
+	if err != nil {
+		return dialect.Cells{}, err
+	}
+	if definition.IsNull() {
+		return dialect.Cells{}, fault.New(fault.Setup, "the default of %s cannot be read; grant VIEW DEFINITION on the table", c.Name)
+	}
+	drawn, err := s.answer(ctx, drawStatement(c, definition.Str(), rows))
+	if err != nil {
+		return dialect.Cells{}, err
+	}
+	return c.Cells(drawn[0])
+}
