@@ -30,6 +30,8 @@ type Driver struct {
 	Abandon func()
 	// Savepoint, Undo and Release are statements with a %s for the savepoint's name. Release may be empty.
 	Savepoint, Undo, Release string
+	// Commit replaces COMMIT, if set.
+	Commit string
 	// Rollback must succeed when the server has already ended the transaction.
 	Rollback string
 }
@@ -42,10 +44,13 @@ type Conn struct {
 	driver Driver
 	open   bool
 	depth  int
+	// pending begins the open transaction, when it is first needed.
+	pending string
 	// lost is why the open transaction no longer exists on the server. Until
 	// Rollback nothing more is sent, since it would commit by itself.
-	lost   error
-	closed bool
+	lost        error
+	closed      bool
+	interrupted bool
 }
 
 // New takes over a connection.
@@ -59,13 +64,22 @@ func (c *Conn) Close() {
 	}
 }
 
-// Ready fails if nothing may be sent.
+// Interrupted reports that a context ended a statement, which the server may still be running.
+func (c *Conn) Interrupted() bool { return c.interrupted }
+
+// Ready comes before anything is sent through Raw, and fails if nothing may be.
 func (c *Conn) Ready(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case c.closed:
 		return fault.New(fault.Unavailable, "the connection is closed")
+	case c.pending != "":
+		begin := c.pending
+		c.pending = ""
+		if err := c.Run(ctx, begin); err != nil {
+			return c.lose(err)
+		}
 	}
 	return c.lost
 }
@@ -77,7 +91,7 @@ func (c *Conn) Fail(ctx context.Context, err error) error {
 	}
 	interrupted := ctx.Err() != nil
 	if interrupted {
-		err = ctx.Err()
+		err, c.interrupted = ctx.Err(), true
 	} else {
 		err = c.driver.Classify(err)
 	}

@@ -1,6 +1,7 @@
 package stdsql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,15 @@ func (c *Conn) Start(ctx context.Context, statements ...string) error {
 		_ = c.Rollback(ctx) // err is the cause, and a failed rollback closes the connection
 		return err
 	}
+	return nil
+}
+
+// StartLater is Start, but sends nothing until the transaction's first statement.
+func (c *Conn) StartLater(ctx context.Context, begin string) error {
+	if err := c.Start(ctx); err != nil {
+		return err
+	}
+	c.pending = begin
 	return nil
 }
 
@@ -61,7 +71,7 @@ func (c *Conn) Commit(ctx context.Context) error {
 	}
 	err := c.Ready(ctx)
 	if err == nil {
-		if err = c.Run(ctx, "COMMIT"); err == nil {
+		if err = c.Run(ctx, cmp.Or(c.driver.Commit, "COMMIT")); err == nil {
 			c.open = false
 			return nil
 		}
@@ -78,7 +88,7 @@ func (c *Conn) Rollback(ctx context.Context) error {
 	if !c.open {
 		return nil
 	}
-	c.open, c.lost = false, nil
+	c.open, c.pending, c.lost = false, "", nil
 	err := c.Run(ctx, c.driver.Rollback)
 	if err != nil {
 		c.Close()

@@ -1,0 +1,65 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// lockName fits any name into the server's 64 characters. Its locks are server-wide, so the database is part of it.
+func (s *session) lockName(name string) string {
+	return fmt.Sprintf("'millrace:%.24x'", sha256.Sum256([]byte(s.database+"\x00"+name)))
+}
+
+// Lock implements dialect.Session. It waits in turns, to stay under any max_statement_time.
+func (s *session) Lock(ctx context.Context, name string) error {
+	for {
+		rows, err := s.all(ctx, "SELECT GET_LOCK("+s.lockName(name)+", 5)")
+		switch {
+		case err != nil:
+			return err
+		case rows[0][0].IsNull():
+			return fault.New(fault.TryAgain, "the server interrupted the wait for lock %q", name)
+		case number(rows[0][0]) == 1:
+			return nil
+		}
+	}
+}
+
+// Unlock implements dialect.Session.
+func (s *session) Unlock(ctx context.Context, name string) error {
+	return s.Run(ctx, "DO RELEASE_LOCK("+s.lockName(name)+")")
+}
+
+// tagLock names the lock by which a connection bears a tag. Unlike connection
+// attributes, locks can be seen without a grant or performance_schema.
+func tagLock(tag, connection string) string {
+	return "CONCAT(" + text("m:"+tag+":") + ", " + connection + ")"
+}
+
+func (s *session) mark(ctx context.Context, tag string) error {
+	s.token = rand.Text()
+	err := s.Run(ctx, "DO GET_LOCK("+tagLock(s.token, "CONNECTION_ID()")+", 0), GET_LOCK("+tagLock(cmp.Or(tag, s.token), "CONNECTION_ID()")+", 0)")
+	if fault.Is(err, fault.Setup) {
+		return nil // a cluster without named locks can still be a source
+	}
+	return err
+}
+
+// Evict implements dialect.Session. An account may always end its own sessions.
+func (s *session) Evict(ctx context.Context, tag string) error {
+	rows, err := s.all(ctx, "SELECT id FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND IS_USED_LOCK("+tagLock(tag, "id")+") = id")
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if err := s.Run(ctx, "KILL "+row[0].Text()); err != nil && errorNumber(err) != noSuchThread {
+			return err
+		}
+	}
+	return nil
+}

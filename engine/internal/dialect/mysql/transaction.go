@@ -1,0 +1,66 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+const afterTransaction = "SET autocommit = 1, innodb_lock_wait_timeout = DEFAULT, lock_wait_timeout = DEFAULT, @millrace_writing = NULL"
+
+// Begin implements dialect.Transactions. With autocommit off, what follows a
+// procedure's own COMMIT or DDL can still be rolled back.
+func (s *session) Begin(ctx context.Context, options dialect.TxOptions) error {
+	level, start := cmp.Or(options.Isolation, dialect.ReadCommitted), "START TRANSACTION"
+	switch {
+	case options.Import != "":
+		return fault.New(fault.Setup, "MySQL cannot share a snapshot between sessions")
+	case !slices.Contains(Dialect{}.Traits().Isolations, level):
+		return fault.New(fault.Setup, "MySQL has no isolation level %s; use repeatable_read", level)
+	case options.Read:
+		level, start = dialect.RepeatableRead, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
+	}
+	return s.Start(ctx, "SET autocommit = 0; SET TRANSACTION ISOLATION LEVEL "+strings.ReplaceAll(string(level), "_", " ")+"; "+start)
+}
+
+// Flagging implements dialect.Transactions. A user's triggers can test @millrace_writing.
+func (s *session) Flagging(ctx context.Context) error {
+	return s.Run(ctx, "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, @millrace_writing = 1")
+}
+
+// Alter implements dialect.Statements.
+func (s *session) Alter(ctx context.Context, ddl []string) error {
+	if s.InTransaction() {
+		return errors.New("DDL would commit the open transaction")
+	}
+	if err := s.Run(ctx, "SET lock_wait_timeout = 5, innodb_lock_wait_timeout = 5"); err != nil {
+		return err
+	}
+	return cmp.Or(s.Run(ctx, ddl...), s.Run(ctx, afterTransaction))
+}
+
+var (
+	// quotedOrComment finds what cannot hold the start of a statement.
+	quotedOrComment = regexp.MustCompile(`(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|/\*.*?\*/|(?:--\s|#)[^\n]*`)
+	committing      = regexp.MustCompile(`(?i)(?:^|;)\s*(truncate|alter|rename|grant|revoke|optimize|repair|analyze|flush|lock|commit|start|create|drop)\b(\s+(?:or\s+replace\s+)?temporary\b)?`)
+)
+
+// Exec implements dialect.Statements. In a transaction it refuses the
+// statements that would commit it, since half a run could then stay.
+func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
+	if s.InTransaction() && statement.SQL != s.harmless {
+		for _, found := range committing.FindAllStringSubmatch(quotedOrComment.ReplaceAllString(statement.SQL, " "), -1) {
+			if found[2] == "" {
+				return 0, fault.New(fault.Setup, "on MySQL, %s would commit the run half-way; use DELETE to empty a table, and change tables outside the project", strings.ToUpper(found[1]))
+			}
+		}
+		s.harmless = statement.SQL
+	}
+	return s.Conn.Exec(ctx, statement)
+}
