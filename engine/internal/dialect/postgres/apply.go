@@ -1,0 +1,131 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// bulkRows is the size from which COPY beats arrays, and a fresh plan is worth making.
+const bulkRows = 200
+
+// Apply implements dialect.Session. Consecutive sets that need no COPY share a round trip.
+func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
+	written, calls := make([]dialect.Written, len(sets)), make([]*call, len(sets))
+	var pipeline []*call
+	inserted := 0
+	for i, set := range sets {
+		switch {
+		case set.Rows == 0:
+			continue
+		case set.Operation != dialect.Insert:
+			calls[i] = changeCall(set)
+			pipeline = append(pipeline, calls[i])
+			continue
+		}
+		inserted += set.Rows
+		pipeline = append(pipeline, advanceSequences(set)...)
+		if !copies(set) {
+			calls[i], written[i].Generated = insertCall(set)
+			pipeline = append(pipeline, calls[i])
+			continue
+		}
+		for _, column := range set.Generate {
+			draw := &call{sql: fmt.Sprintf("SELECT nextval(%s)::%s FROM generate_series(1, %d)", codecOf(column).sequence, codecOf(column).name, set.Rows)}
+			keys := draw.collect(0, []*dialect.Column{column})[0]
+			pipeline, written[i].Generated = append(pipeline, draw), append(written[i].Generated, keys)
+			set.Set = append(slices.Clip(set.Set), dialect.Cells{Column: column, Values: keys})
+		}
+		var err error
+		if len(pipeline) > 0 {
+			if err = s.send(ctx, pipeline...); err != nil {
+				return nil, err
+			}
+		}
+		if written[i].Affected, err = s.copyIn(ctx, set); err != nil {
+			return nil, err
+		}
+		pipeline = nil
+	}
+	if len(pipeline) > 0 {
+		if err := s.send(ctx, pipeline...); err != nil {
+			return nil, err
+		}
+	}
+	s.grown(inserted)
+	for i, c := range calls {
+		if c == nil {
+			continue
+		}
+		if written[i].Affected = c.affected; len(sets[i].Generate) > 0 && written[i].Generated[0].Len() != sets[i].Rows {
+			return nil, fault.New(fault.BadData, "a trigger or rule on %s kept a row out, so it has no key", sets[i].Table.Name)
+		}
+	}
+	return written, nil
+}
+
+// copies chooses COPY. Generated keys are then drawn ahead, which is only right
+// where a sequence gives them and no trigger can replace them.
+func copies(set dialect.WriteSet) bool {
+	drawable := !slices.ContainsFunc(set.Generate, func(c *dialect.Column) bool {
+		return set.Table.Triggers || !codecOf(c).mayDraw || c.Type != bus.Int
+	})
+	return drawable && !set.Table.NoBulk && len(set.Set) > 0 && (set.Method == dialect.Bulk || set.Method != dialect.ByStatement && set.Rows >= bulkRows)
+}
+
+func columnList(cells []dialect.Cells) string {
+	quoted := make([]string, len(cells))
+	for i, cell := range cells {
+		quoted[i] = quote(cell.Column.Name)
+	}
+	return "(" + strings.Join(quoted, ", ") + ")"
+}
+
+func insertCall(set dialect.WriteSet) (*call, []*bus.Vector) {
+	c := &call{sql: "INSERT INTO " + set.Table.Name.Quoted(Dialect{}) + " AS t "}
+	if len(set.Set) == 0 {
+		c.sql += "SELECT FROM generate_series(1, " + itoa(set.Rows) + ")"
+	} else {
+		from, values := c.unnest(set.Set)
+		c.sql += columnList(set.Set) + " OVERRIDING SYSTEM VALUE SELECT " + strings.Join(values, ", ") + " FROM " + from + " ORDER BY k.n"
+	}
+	if len(set.Generate) == 0 {
+		return c, nil
+	}
+	c.sql += " RETURNING " + strings.Join(selectList(set.Generate), ", ")
+	return c, c.collect(0, set.Generate)
+}
+
+func changeCall(set dialect.WriteSet) *call {
+	c, table := &call{}, set.Table.Name.Quoted(Dialect{})
+	from, values := c.unnest(slices.Concat(set.Where, set.Set))
+	where := " WHERE " + equations("t.", set.Where, values, " AND ")
+	if set.Operation == dialect.Delete {
+		c.sql = "DELETE FROM " + table + " t USING " + from + where
+	} else {
+		c.sql = "UPDATE " + table + " t SET " + equations("", set.Set, values[len(set.Where):], ", ") + " FROM " + from + where
+	}
+	return c
+}
+
+// advanceSequences moves a sequence past explicit values, which PostgreSQL does not do by itself.
+func advanceSequences(set dialect.WriteSet) []*call {
+	var calls []*call
+	for _, cell := range set.Set {
+		if !cell.Column.Identity || cell.Column.Type != bus.Int {
+			continue
+		}
+		greatest := int64(0)
+		for row := range set.Rows {
+			greatest = max(greatest, cell.Values.At(row).Int())
+		}
+		calls = append(calls, textCall(new([][]string), `SELECT setval(seqrelid, $2) FROM pg_sequence WHERE seqrelid = $1::oid AND seqincrement > 0
+			AND $2::int8 BETWEEN coalesce(pg_sequence_last_value(seqrelid) + 1, seqstart) AND seqmax`, codecOf(cell.Column).sequence, bus.IntValue(greatest).Text()))
+	}
+	return calls
+}

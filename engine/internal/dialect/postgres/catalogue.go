@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// The fingerprint is the versions of the catalogue rows that a description is
+// made from, so one cheap query tells whether a cached description still holds.
+const tableSQL = `SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity OR c.relhasrules, 
+	concat(c.oid, n.nspname, c.xmin, ARRAY(SELECT a.xmin FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0),
+		ARRAY(SELECT i.xmin FROM pg_index i WHERE i.indrelid = c.oid), ARRAY(SELECT t.xmin FROM pg_trigger t WHERE t.tgrelid = c.oid))
+	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND `
+
+const (
+	exactTableSQL = tableSQL + `c.oid = to_regclass($1)`
+	looseTableSQL = tableSQL + `lower(c.relname) = lower($2) AND CASE WHEN $1 = '' THEN pg_table_is_visible(c.oid) ELSE lower(n.nspname) = lower($1) END`
+)
+
+const columnsSQL = `SELECT a.attnum, a.attname, base.oid, base.typmod, format_type(base.oid, -1), format_type(a.atttypid, a.atttypmod),
+	NOT a.attnotnull, a.atthasdef OR a.attidentity <> '', a.attgenerated <> '',
+	seq.oid IS NOT NULL, CASE WHEN has_sequence_privilege(seq.oid, 'USAGE, UPDATE') THEN seq.oid END, seq.oid
+	FROM pg_attribute a
+	CROSS JOIN LATERAL (
+		WITH RECURSIVE chain(oid, typmod) AS (
+			SELECT a.atttypid, a.atttypmod
+			UNION ALL SELECT t.typbasetype, t.typtypmod FROM chain JOIN pg_type t ON t.oid = chain.oid AND t.typtype = 'd')
+		SELECT chain.* FROM chain JOIN pg_type t ON t.oid = chain.oid AND t.typtype <> 'd') base
+	LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+	CROSS JOIN LATERAL (SELECT to_regclass(CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)
+		ELSE replace(substring(pg_get_expr(d.adbin, d.adrelid) FROM '^nextval\(''(.*)''::regclass\)$'), '''''', '''') END)::oid AS oid) seq
+	WHERE a.attrelid = $1::oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+
+const uniqueSQL = `SELECT indisprimary, array_to_string((indkey::int2[])[0:indnkeyatts - 1], ' ') FROM pg_index
+	WHERE indrelid = $1::oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL`
+
+const triggersSQL = `SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = $1::oid AND NOT tgisinternal)
+	OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::oid)`
+
+type describedTable struct {
+	fingerprint string
+	table       *dialect.Table
+}
+
+// Describe implements dialect.Session.
+func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
+	found, err := s.texts(ctx, exactTableSQL, name.Quoted(Dialect{}))
+	if err == nil && len(found) == 0 {
+		found, err = s.texts(ctx, looseTableSQL, name.Schema, name.Table)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, fault.New(fault.Setup, "%w: %s", dialect.ErrNoTable, name)
+	case len(found) > 1:
+		return nil, fault.New(fault.Setup, "%s could be %s or %s; spell it exactly", name, found[0][2], found[1][2])
+	}
+	oid, kind, fingerprint := found[0][0], found[0][3], found[0][5]
+	cached, known := s.tables[name]
+	if cached.fingerprint == fingerprint {
+		return cached.table, nil
+	}
+	if known { // statements prepared for the old columns may now return other types
+		s.pending, s.prepared = append(s.pending, "DEALLOCATE ALL"), map[string]string{}
+	}
+	var columns, uniques, triggers [][]string
+	if err := s.send(ctx, textCall(&columns, columnsSQL, oid), textCall(&uniques, uniqueSQL, oid), textCall(&triggers, triggersSQL, oid)); err != nil {
+		return nil, err
+	}
+	table := &dialect.Table{Name: dialect.Name{Schema: found[0][1], Table: found[0][2]}, NoBulk: found[0][4] == "t", Triggers: triggers[0][0] == "t"}
+	if kind == "r" || kind == "p" {
+		table.RowVersion = newColumn("xmin", pgtype.Int8OID, -1, "xid")
+		codecOf(table.RowVersion).selectAs = "xmin::text::int8"
+	}
+	addColumns(table, columns, uniques)
+	s.tables[name] = describedTable{fingerprint, table}
+	return table, nil
+}
+
+func addColumns(table *dialect.Table, columns, uniques [][]string) {
+	for _, row := range columns {
+		c := typedColumn(row[1], row[2], row[3], row[4])
+		c.Native, c.Nullable, c.HasDefault, c.Computed, c.Identity = row[5], row[6] == "t", row[7] == "t", row[8] == "t", row[9] == "t"
+		codecOf(c).mayDraw, codecOf(c).sequence = row[10] != "", row[11]
+		table.Columns = append(table.Columns, c)
+	}
+	for _, row := range uniques {
+		var unique []*dialect.Column
+		for number := range strings.FieldsSeq(row[1]) {
+			unique = append(unique, table.Columns[slices.IndexFunc(columns, func(column []string) bool { return column[0] == number })])
+		}
+		if table.Unique = append(table.Unique, unique); row[0] == "t" {
+			table.Key = unique
+		}
+	}
+}
+
+// typedColumn is newColumn for numbers as the catalogue prints them.
+func typedColumn(name, oid, modifier, cast string) *dialect.Column {
+	typeOID, _ := strconv.ParseUint(oid, 10, 32)
+	typeModifier, _ := strconv.Atoi(modifier)
+	return newColumn(name, uint32(typeOID), typeModifier, cast)
+}

@@ -1,0 +1,115 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// cancelGrace is how long a cancelled statement may take to say so before the socket is given up.
+	cancelGrace = 2 * time.Second
+)
+
+// Text forms must mean the same on every server, and each end must notice when the other is gone.
+const sessionSettings = `SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
+SET standard_conforming_strings = on; SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5`
+
+func applicationName(tag string) string { return strings.TrimSpace("millrace " + tag) }
+
+// Connect implements dialect.Dialect.
+func (Dialect) Connect(ctx context.Context, url string, options dialect.Options) (dialect.Session, error) {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		// The driver's text quotes the URL, and cannot hide a password that it failed to find.
+		return nil, fault.New(fault.Setup, "the URL cannot be used; write postgres://user:password@host:5432/database?sslmode=require, "+
+			"with special characters in the password percent-encoded, and check the options and certificate files that it names")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
+	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelGrace}
+	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if options.Tag != "" || config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = applicationName(options.Tag)
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, connectError(config, err)
+	}
+	s := &session{conn: conn, prepared: map[string]string{}, tables: map[dialect.Name]describedTable{}}
+	if _, err = conn.Exec(ctx, sessionSettings).ReadAll(); err != nil {
+		err = classify(ctx, err)
+	} else {
+		err = s.refusePooler(ctx, config)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func connectError(config *pgconn.Config, err error) error {
+	class := fault.Unavailable
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if err = (serverError{server}); strings.HasPrefix(server.Code, "28") || strings.HasPrefix(server.Code, "42") || server.Code == "3D000" {
+			class = fault.Setup
+		}
+	} else if connect, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		err = connect.Unwrap()
+	}
+	return fault.New(class, "cannot connect to PostgreSQL at %s:%d, database %s, as %s: %w", config.Host, config.Port, config.Database, config.User, err)
+}
+
+// refusePooler fails behind a transaction pooler, where a session lock would
+// pass to other clients. Any proxy hides the backend's process id; only one
+// that pools transactions gives the backend to another client in between.
+func (s *session) refusePooler(ctx context.Context, config *pgconn.Config) error {
+	ask := func(conn *pgconn.PgConn, sql string) (string, error) {
+		results, err := conn.Exec(ctx, sql).ReadAll()
+		if err != nil {
+			return "", classify(ctx, err)
+		}
+		return string(results[len(results)-1].Rows[0][0]), nil
+	}
+	first, err := ask(s.conn, "SELECT pg_backend_pid()")
+	if err != nil || first == itoa(int(s.conn.PID())) {
+		return err
+	}
+	other, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return connectError(config, err)
+	}
+	defer func() { _ = other.Close(ctx) }()
+	borrowed, err := ask(other, "SELECT pg_backend_pid()")
+	if err != nil {
+		return err
+	}
+	second, err := ask(s.conn, "SELECT pg_backend_pid()")
+	if err == nil && (borrowed == first || second != first) {
+		return fault.New(fault.Setup, "%s:%d is a transaction pooler, through which session locks cannot work; "+
+			"connect to PostgreSQL directly, or use pool_mode = session", config.Host, config.Port)
+	}
+	return err
+}
+
+// Close implements dialect.Session.
+func (s *session) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
+	defer cancel()
+	_ = s.conn.Close(ctx)
+}

@@ -1,0 +1,73 @@
+package postgres
+
+import (
+	"context"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// unnest makes c take cells as one binary array each. It returns the FROM item,
+// named k, and for each cell the expression that reads it in its column's type.
+//
+// Each array stands behind a subquery, which hides its length: the planner then
+// probes an index for every key, where it would otherwise scan the table for every batch.
+func (c *call) unnest(cells []dialect.Cells) (from string, values []string) {
+	var arrays, aliases []string
+	for i, cell := range cells {
+		code, rows := codecOf(cell.Column), cell.Values.Len()
+		array := make([]byte, 0, 20+4*rows+cell.Values.Size())
+		for _, header := range [...]uint32{1, 1, code.oid, uint32(rows), 1} { // dimensions, may hold nulls, type, length, lower bound
+			array = be.AppendUint32(array, header)
+		}
+		for row := range rows {
+			array = code.appendField(array, cell.Values.Cell(row))
+		}
+		c.params, c.formats = append(c.params, array), append(c.formats, binaryFormat)
+		arrays = append(arrays, "(SELECT $"+itoa(i+1)+"::pg_catalog."+code.name+"[])")
+		aliases, values = append(aliases, "c"+itoa(i)), append(values, "k.c"+itoa(i))
+		if code.cast != "" {
+			values[i] += "::" + code.cast
+		}
+	}
+	c.keep = cells[0].Values.Len() < bulkRows
+	return "unnest(" + strings.Join(arrays, ", ") + ") WITH ORDINALITY k(" + strings.Join(aliases, ", ") + ", n)", values
+}
+
+// equations pairs each cell's column, behind prefix, with its value.
+func equations(prefix string, cells []dialect.Cells, values []string, separator string) string {
+	pairs := make([]string, len(cells))
+	for i, cell := range cells {
+		pairs[i] = prefix + quote(cell.Column.Name) + " = " + values[i]
+	}
+	return strings.Join(pairs, separator)
+}
+
+func selectList(columns []*dialect.Column) []string {
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		if list[i] = "t." + quote(column.Name); codecOf(column).selectAs != "" {
+			list[i] = "t." + codecOf(column).selectAs
+		}
+	}
+	return list
+}
+
+// Match implements dialect.Session.
+func (s *session) Match(ctx context.Context, match dialect.Match) (dialect.Matches, error) {
+	c := &call{}
+	from, values := c.unnest(match.Keys)
+	c.sql = "SELECT " + strings.Join(append([]string{"k.n"}, selectList(match.Return)...), ", ") + " FROM " + from +
+		" JOIN " + match.Table.Name.Quoted(Dialect{}) + " t ON " + equations("t.", match.Keys, values, " AND ")
+	if match.Lock {
+		c.sql += " FOR NO KEY UPDATE OF t SKIP LOCKED"
+	}
+	matches := dialect.Matches{Values: c.collect(1, match.Return)}
+	collect := c.row
+	c.row = func(values [][]byte) {
+		matches.Keys = append(matches.Keys, int(be.Uint64(values[0]))-1)
+		collect(values)
+	}
+	err := s.send(ctx, c)
+	return matches, err
+}

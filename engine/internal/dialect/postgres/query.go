@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"context"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// A string has no entry: like a quoted literal, it takes the type that its place needs.
+var argumentTypes = map[bus.Type]uint32{
+	bus.Bool: pgtype.BoolOID, bus.Int: pgtype.Int4OID, bus.Decimal: pgtype.NumericOID, bus.Float: pgtype.Float8OID,
+	bus.Bytes: pgtype.ByteaOID, bus.Date: pgtype.DateOID, bus.Time: pgtype.TimeOID, bus.Timestamp: pgtype.TimestampOID,
+	bus.TimestampTZ: pgtype.TimestamptzOID, bus.UUID: pgtype.UUIDOID, bus.JSON: pgtype.JSONBOID,
+}
+
+// Nothing gives a type to the operand of IS NULL.
+var nullTested = regexp.MustCompile(`(?i)\$(\d+)\s+IS\s+(?:NOT\s+)?NULL`)
+
+func bind(statement dialect.Statement) (*call, error) {
+	c := &call{sql: statement.SQL, params: make([][]byte, len(statement.Args)), oids: make([]uint32, len(statement.Args))}
+	for i, arg := range statement.Args {
+		if c.oids[i] = argumentTypes[arg.Type]; arg.Value.IsNull() {
+			continue
+		}
+		if arg.Type == bus.Int && (arg.Value.Int() > math.MaxInt32 || arg.Value.Int() < math.MinInt32) {
+			c.oids[i] = pgtype.Int8OID
+		}
+		if c.params[i] = arg.Value.AppendText([]byte{}); arg.Type == bus.String && strings.Contains(arg.Value.Str(), "\x00") {
+			return nil, fault.New(fault.BadData, "%s holds a NUL character, which PostgreSQL cannot take", arg.Value)
+		}
+	}
+	for _, match := range nullTested.FindAllStringSubmatch(statement.SQL, -1) {
+		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(c.oids) && c.oids[n-1] == 0 {
+			c.oids[n-1] = pgtype.TextOID
+		}
+	}
+	return c, nil
+}
+
+// Exec implements dialect.Session.
+func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
+	c, err := bind(statement)
+	if err != nil {
+		return 0, err
+	}
+	err = s.send(ctx, c)
+	return c.affected, err
+}
+
+// Query implements dialect.Session.
+func (s *session) Query(ctx context.Context, statement dialect.Statement) (dialect.Rows, error) {
+	c, err := bind(statement)
+	if err != nil {
+		return nil, err
+	}
+	// The columns' types decide which can come in binary, so the query is described first.
+	described := &call{sql: c.sql, oids: c.oids, describe: true}
+	if err := s.send(ctx, described); err != nil {
+		return nil, err
+	}
+	r := &rows{session: s}
+	for _, field := range described.fields {
+		column := newColumn(field.Name, field.DataTypeOID, int(field.TypeModifier), "text")
+		r.schema, r.codecs, c.results = append(r.schema, column.Column), append(r.codecs, codecOf(column)), append(c.results, codecOf(column).format())
+	}
+	r.builder = bus.NewBuilder(r.schema)
+	ctx, r.cancel = context.WithCancel(ctx)
+	r.reader = s.conn.ExecPrepared(ctx, "", c.params, nil, c.results)
+	return r, nil
+}
+
+type rows struct {
+	session *session
+	schema  bus.Schema
+	codecs  []*codec
+	builder *bus.Builder
+	reader  *pgconn.ResultReader
+	cancel  context.CancelFunc
+}
+
+func (r *rows) Schema() bus.Schema { return r.schema }
+
+func (r *rows) Next(ctx context.Context) (*bus.Batch, error) {
+	defer context.AfterFunc(ctx, r.cancel)()
+	for size := 0; r.reader != nil && r.builder.Rows() < bus.BatchRows && size < bus.BatchBytes; {
+		if !r.reader.NextRow() {
+			_, err := r.reader.Close()
+			if r.reader = nil; err != nil {
+				return nil, classify(ctx, err)
+			}
+			break
+		}
+		for i, data := range r.reader.Values() {
+			r.codecs[i].read(r.builder.Vectors[i], data)
+			size += len(data)
+		}
+		r.builder.EndRow(bus.Origin{})
+	}
+	if r.builder.Rows() == 0 {
+		return nil, nil
+	}
+	return r.builder.Batch(), nil
+}
+
+func (r *rows) Close() {
+	if r.cancel(); r.reader != nil {
+		_, _ = r.reader.Close() // the query was cancelled on purpose
+		r.reader = nil
+	}
+}
