@@ -93,7 +93,7 @@ func (s *session) readColumns(ctx context.Context, table *dialect.Table, where s
 		column.Nullable, column.Identity, column.Computed = r[2].Str() == "YES", strings.Contains(extra, "auto_increment"), r[5].Str() != ""
 		column.HasDefault = !r[3].IsNull() && (!s.mariaDB || r[3].Str() != "NULL")
 		if column.Identity && column.Type == bus.Decimal { // bigint unsigned: no counter gets past int64
-			column.Type, column.Precision, column.Max = bus.Int, 0, math.MaxInt64
+			column.Type, column.Max = bus.Int, math.MaxInt64
 		}
 		c := codecOf(column)
 		c.ofView, c.fill = view, "NULL"

@@ -11,16 +11,16 @@ import (
 func TestMain(m *testing.M) { testdb.Main(m) }
 
 // onBoth runs a test on MariaDB and on MySQL.
-func onBoth(t *testing.T, test func(t *testing.T, newDatabase func(testing.TB) string)) {
+func onBoth(t *testing.T, test func(*testing.T, newDatabase)) {
 	t.Parallel()
 	t.Run("mariadb", func(t *testing.T) { t.Parallel(); test(t, testdb.MariaDB) })
 	t.Run("mysql", func(t *testing.T) { t.Parallel(); test(t, testdb.MySQL) })
 }
 
-func target(newDatabase func(testing.TB) string) dialecttest.Target {
+func target(create newDatabase) dialecttest.Target {
 	return dialecttest.Target{
 		Dialect:   mysql.Dialect{},
-		New:       newDatabase,
+		New:       create,
 		Refuses:   []string{"decimal NaN", "float NaN", "float infinity", "date BC", "infinite date", "infinite timestamp"},
 		Computed:  "int GENERATED ALWAYS AS (n * 2) STORED",
 		Random:    "char(32) DEFAULT (replace(uuid(), '-', ''))",
@@ -31,5 +31,5 @@ func target(newDatabase func(testing.TB) string) dialecttest.Target {
 }
 
 func TestConformance(t *testing.T) {
-	onBoth(t, func(t *testing.T, newDatabase func(testing.TB) string) { dialecttest.Run(t, target(newDatabase)) })
+	onBoth(t, func(t *testing.T, create newDatabase) { dialecttest.Run(t, target(create)) })
 }

@@ -78,17 +78,21 @@ func appendJoin(dst []byte, table *dialect.Table, keys, values []dialect.Cells, 
 		}
 		selected = append(selected, value+" AS "+name)
 	}
-	before, limit, after := "", "", " JOIN "+table.Name.Quoted(Dialect{})+" t"
+	before, padding, limit, after := "", "", "", " JOIN "+table.Name.Quoted(Dialect{})+" t"
 	if len(indexes) > 0 {
 		after = " STRAIGHT_JOIN " + table.Name.Quoted(Dialect{}) + " t FORCE INDEX (" + dialect.QuoteAll(Dialect{}, indexes) + ")"
 	} else if !codecOf(keys[0].Column).ofView {
-		before, limit, after = table.Name.Quoted(Dialect{})+" t STRAIGHT_JOIN ", " LIMIT "+strconv.Itoa(to-from), ""
+		before, padding, limit, after = table.Name.Quoted(Dialect{})+" t STRAIGHT_JOIN ", seemLarger, " LIMIT "+strconv.Itoa(to-from), ""
 	}
-	dst = fmt.Appendf(dst, "%s(SELECT j.n, %s FROM JSON_TABLE('", before, strings.Join(selected, ", "))
+	dst = fmt.Appendf(dst, "%s(SELECT j.n, %s FROM %sJSON_TABLE('", before, strings.Join(selected, ", "), padding)
 	dst = appendDocument(dst, cells, from, to)
 	return fmt.Appendf(dst, "', '$[*]' COLUMNS (n FOR ORDINALITY, %s)) j WHERE %s%s) k%s ON %s",
 		strings.Join(declared, ", "), strings.Join(append(guards, "TRUE"), " AND "), limit, after, strings.Join(on, " AND "))
 }
+
+// seemLarger adds no row to a join. MySQL takes every document for two rows, and indexes only what it expects to be larger.
+const seemLarger = "JSON_TABLE('0', '$' COLUMNS (n FOR ORDINALITY)) p1, JSON_TABLE('0', '$' COLUMNS (n FOR ORDINALITY)) p2, " +
+	"JSON_TABLE('0', '$' COLUMNS (n FOR ORDINALITY)) p3, JSON_TABLE('0', '$' COLUMNS (n FOR ORDINALITY)) p4, "
 
 func appendDocument(dst []byte, cells []dialect.Cells, from, to int) []byte {
 	codecs := codecsOf(cells)

@@ -58,7 +58,7 @@ func newColumn(name, native string, fields []bus.Value) *dialect.Column {
 	unsigned := strings.Contains(native, "unsigned")
 	switch bits := integerBits[kind]; {
 	case bits == 64 && unsigned:
-		column.Type, column.Precision = bus.Decimal, unsignedDigits
+		column.Type = bus.Decimal // without a precision, so that a fraction is refused and not rounded
 	case bits == 64:
 	case bits > 0 && unsigned:
 		column.Max = 1<<bits - 1
@@ -124,8 +124,8 @@ func (c *codec) Admit(v bus.Value) (bus.Value, error) {
 			fits = stored.Float() == v.Float() || float64(narrow) == v.Float()
 		}
 	case t == bus.Decimal && c.kind == "bigint":
-		_, err := strconv.ParseUint(v.Str(), 10, 64)
-		fits = err == nil
+		_, err := strconv.ParseUint(v.KeyText(), 10, 64)
+		stored, fits = bus.DecimalValue(v.KeyText()), err == nil
 	case c.kind == "year": // 69 would become 2069
 		fits = v.Int() == 0 || v.Int() >= 1901 && v.Int() <= 2155
 	case c.kind == "binary":

@@ -1,0 +1,36 @@
+package dialecttest_test
+
+import (
+	"testing"
+
+	"github.com/millrace/millrace/engine/internal/dialect/dialecttest"
+	"github.com/millrace/millrace/engine/internal/dialect/mysql"
+	"github.com/millrace/millrace/engine/internal/dialect/sqlite"
+	"github.com/millrace/millrace/engine/internal/dialect/sqlserver"
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+var engines = []struct {
+	name string
+	dialecttest.Target
+}{
+	{"mariadb", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MariaDB}},
+	{"mysql", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MySQL}},
+	{"sqlite", dialecttest.Target{Dialect: sqlite.Dialect{}, New: testdb.SQLite, OneWriter: true}},
+	{"sqlserver", dialecttest.Target{Dialect: sqlserver.Dialect{}, New: testdb.SQLServer}},
+}
+
+// TestEveryPair includes each engine with itself, where values may pass through undecoded.
+func TestEveryPair(t *testing.T) {
+	t.Parallel()
+	for i, a := range engines {
+		for _, b := range engines[i:] {
+			t.Run(a.name+"-"+b.name, func(t *testing.T) {
+				t.Parallel()
+				dialecttest.RoundTrip(t, a.Target, b.Target)
+			})
+		}
+	}
+}
