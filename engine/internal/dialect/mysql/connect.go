@@ -29,6 +29,7 @@ type session struct {
 	token string
 	// harmless is the last SQL that Exec found not to commit.
 	harmless string
+	inserts  map[shape]stdsql.Prepared
 	// buffer is reused for the text of statements.
 	buffer []byte
 }
@@ -66,7 +67,7 @@ func (Dialect) Connect(ctx context.Context, location string, options dialect.Opt
 }
 
 func open(ctx context.Context, config *gomysql.Config) (*session, error) {
-	s := &session{config: config.Clone()}
+	s := &session{config: config.Clone(), inserts: map[shape]stdsql.Prepared{}}
 	s.config.DialFunc = func(ctx context.Context, network, address string) (socket net.Conn, err error) {
 		s.socket, err = new(net.Dialer).DialContext(ctx, network, address)
 		return s.socket, err

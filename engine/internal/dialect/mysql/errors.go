@@ -56,6 +56,7 @@ var classByNumber = map[uint16]fault.Class{
 
 	changedSinceRead: fault.TryAgain,
 	1412:             fault.TryAgain, // the table changed after the snapshot
+	1461:             fault.TryAgain, // max_prepared_stmt_count
 	1615:             fault.TryAgain, // the statement must be prepared again
 
 	1040: fault.Unavailable, // too many connections

@@ -16,10 +16,13 @@ import (
 func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Written, error) {
 	written := dialect.Written{Affected: int64(set.Rows), Generated: stdsql.Vectors(len(set.Generate))}
 	if s.mariaDB && len(set.Generate) > 0 {
-		statement := insertion(set)
-		statement.tail = " RETURNING " + dialect.QuoteAll(Dialect{}, dialect.ColumnNames(set.Generate))
-		return written, s.send(statement, 0, set.Rows, func(sql string, _ int) error {
-			return s.collect(ctx, sql, set.Generate, written.Generated, nil)
+		returning := " RETURNING " + dialect.QuoteAll(Dialect{}, dialect.ColumnNames(set.Generate))
+		return written, s.inParts(ctx, set, returning, func(p part) error {
+			rows, err := s.queryPart(ctx, p)
+			if err != nil {
+				return err
+			}
+			return stdsql.Collect(ctx, rows, set.Generate, written.Generated, nil)
 		})
 	}
 	// MySQL has no RETURNING. Defaults are drawn ahead, which leaves at most the counter.
@@ -36,31 +39,16 @@ func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Wri
 		set.Set, written.Generated[i] = append(slices.Clip(set.Set), drawn), drawn.Values
 	}
 	if identity < 0 {
-		return written, s.send(insertion(set), 0, set.Rows, func(sql string, _ int) error { return s.Run(ctx, sql) })
+		return written, s.inParts(ctx, set, "", func(p part) error {
+			_, err := s.execPart(ctx, p)
+			return err
+		})
 	}
 	ids, err := s.insertCounted(ctx, set, set.Generate[identity])
 	for _, id := range ids {
 		written.Generated[identity].Append(stdsql.As(bus.IntValue(id), set.Generate[identity].Type))
 	}
 	return written, err
-}
-
-func insertion(set dialect.WriteSet) repeated {
-	codecs := codecsOf(set.Set)
-	return repeated{
-		head:      "INSERT INTO " + set.Table.Name.Quoted(Dialect{}) + " (" + dialect.QuoteAll(Dialect{}, dialect.ColumnNames(stdsql.Columns(set.Set))) + ") VALUES ",
-		separator: ",",
-		appendRow: func(dst []byte, row int) []byte {
-			dst = append(dst, '(')
-			for i, cell := range set.Set {
-				if i > 0 {
-					dst = append(dst, ',')
-				}
-				dst = appendLiteral(dst, codecs[i], cell.Values.At(row))
-			}
-			return append(dst, ')')
-		},
-	}
 }
 
 func (s *session) drawDefaults(ctx context.Context, column *dialect.Column, rows int) (dialect.Cells, error) {
@@ -84,21 +72,16 @@ var errScattered = errors.New("the generated ids are not one series")
 // trigger, which this user may be unable to see, can set ids of its own. So each
 // series is checked, and if one has a hole the rows go in again, a statement each.
 func (s *session) insertCounted(ctx context.Context, set dialect.WriteSet, identity *dialect.Column) (ids []int64, err error) {
-	statement := insertion(set)
 	if set.Rows > fewRows && set.Method != dialect.ByStatement && !set.Table.NonTransactional {
-		together := statement
-		together.head = "DO LAST_INSERT_ID(0); " + statement.head
-		together.tail = "; SELECT LAST_INSERT_ID(), @@auto_increment_increment"
-		err = s.Try(ctx, func() error {
-			return s.send(together, 0, set.Rows, func(sql string, rows int) (err error) {
-				ids, err = s.insertSeries(ctx, sql, rows, set.Table, identity, ids)
-				return err
-			})
+		err = s.Try(ctx, func() (err error) {
+			ids, err = s.insertSeries(ctx, set, identity)
+			return err
 		})
 		if !errors.Is(err, errScattered) {
 			return ids, err
 		}
 	}
+	statement := insertion(set)
 	ids, statement.separator = nil, ";"+statement.head
 	err = s.send(statement, 0, set.Rows, func(sql string, _ int) error {
 		_, each, err := s.script(ctx, sql)
@@ -108,22 +91,30 @@ func (s *session) insertCounted(ctx context.Context, set dialect.WriteSet, ident
 	return ids, err
 }
 
-func (s *session) insertSeries(ctx context.Context, sql string, rows int, table *dialect.Table, identity *dialect.Column, ids []int64) ([]int64, error) {
-	answer, err := s.all(ctx, sql)
+func (s *session) insertSeries(ctx context.Context, set dialect.WriteSet, identity *dialect.Column) (ids []int64, err error) {
+	settings, err := s.all(ctx, "SELECT @@auto_increment_increment, LAST_INSERT_ID(0)")
 	if err != nil {
 		return nil, err
 	}
-	first, step := number(answer[0][0]), number(answer[0][1])
-	answer, err = s.all(ctx, fmt.Sprintf("SELECT COUNT(*) FROM %s WHERE %s BETWEEN %d AND %d AND (%[2]s - %[3]d) %% %[5]d = 0",
-		table.Name.Quoted(Dialect{}), quote(identity.Name), first, first+(rows-1)*step, step))
-	if err != nil {
-		return nil, err
-	}
-	if first == 0 || number(answer[0][0]) != rows {
-		return nil, errScattered
-	}
-	for row := range rows {
-		ids = append(ids, int64(first+row*step))
-	}
-	return ids, nil
+	step := number(settings[0][0])
+	err = s.inParts(ctx, set, "", func(p part) error {
+		first, err := s.execPart(ctx, p)
+		if err != nil {
+			return err
+		}
+		// An id that a trigger set is in the insert's answer, but never in LAST_INSERT_ID().
+		answer, err := s.all(ctx, fmt.Sprintf("SELECT COUNT(*), LAST_INSERT_ID() FROM %s WHERE %s BETWEEN %d AND %d AND (%[2]s - %[3]d) %% %[5]d = 0",
+			set.Table.Name.Quoted(Dialect{}), quote(identity.Name), first, first+int64((p.rows-1)*step), step))
+		if err != nil {
+			return err
+		}
+		if number(answer[0][0]) != p.rows || stdsql.As(answer[0][1], bus.Int).Int() != first {
+			return errScattered
+		}
+		for row := range p.rows {
+			ids = append(ids, first+int64(row*step))
+		}
+		return nil
+	})
+	return ids, err
 }

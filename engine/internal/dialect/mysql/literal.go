@@ -12,8 +12,8 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// Sets travel as SQL text, which has no limit on parameters and costs no round
-// trip to prepare. The session's character set and sql_mode make these escapes sufficient.
+// Most sets travel as SQL text, which has no limit on parameters and costs no
+// round trip to prepare. The session's character set and sql_mode make these escapes sufficient.
 
 func literal(v bus.Value) string { return string(appendLiteral(nil, nil, v)) }
 
@@ -105,25 +105,13 @@ func appendEscapedTwice(dst []byte, s string) []byte {
 	return dst
 }
 
-// argument binds a value to a placeholder.
+// argument binds a value that no column has fitted.
 func argument(arg dialect.Arg) (driver.Value, error) {
 	v := arg.Value
 	if !v.Finite() {
 		return nil, fault.New(fault.BadData, "MySQL cannot hold %s", v)
 	}
-	switch v.Type() {
-	case bus.Untyped:
-		return nil, nil
-	case bus.Bool, bus.Int:
-		return v.Int(), nil
-	case bus.Float:
-		return v.Float(), nil
-	case bus.Bytes:
-		return append([]byte{}, v.Str()...), nil
-	case bus.String, bus.JSON:
-		return v.Str(), nil
-	case bus.Decimal:
-		// As text, a whole number would meet an integer column as a double.
+	if v.Type() == bus.Decimal { // as text, a whole number could meet an integer column as a double
 		if n, err := strconv.ParseInt(v.Str(), 10, 64); err == nil {
 			return n, nil
 		}
@@ -131,5 +119,25 @@ func argument(arg dialect.Arg) (driver.Value, error) {
 			return n, nil
 		}
 	}
-	return string(appendPlain(nil, nil, v)), nil
+	return parameter(v), nil
+}
+
+func parameter(v bus.Value) driver.Value {
+	switch v.Type() {
+	case bus.Untyped:
+		return nil
+	case bus.Bool, bus.Int:
+		return v.Int()
+	case bus.Float:
+		return v.Float()
+	case bus.Bytes:
+		if v.Str() == "" {
+			return []byte{} // nil would be null
+		}
+		return v.Bytes()
+	case bus.TimestampTZ:
+		return stdsql.As(v, bus.Timestamp).Text()
+	default:
+		return v.Text()
+	}
 }

@@ -56,7 +56,7 @@ func commit(t testing.TB, session dialect.Session, set dialect.WriteSet) (dialec
 	return written[0], session.Commit(t.Context())
 }
 
-// TestNativeTypes writes each value by insert and by both kinds of update, reads it back, and finds it as a key.
+// TestNativeTypes writes each value by both kinds of insert and update, reads it back, and finds it as a key.
 func TestNativeTypes(t *testing.T) {
 	const bad = "refused"
 	onBoth(t, func(t *testing.T, create newDatabase) {
@@ -102,7 +102,8 @@ func TestNativeTypes(t *testing.T) {
 				testdb.Exec(t, location, "DELETE FROM "+name+" WHERE id > 4; UPDATE "+name+" SET v = NULL")
 				two := cells(t, column, pair[0], pair[0])
 				for _, set := range []dialect.WriteSet{
-					{Operation: dialect.Insert, Table: table, Set: append(cells(t, id, "5", "6"), two...)},
+					{Operation: dialect.Insert, Table: table, Set: append(cells(t, id, "5", "6"), two...), Method: dialect.ByStatement},
+					{Operation: dialect.Insert, Table: table, Set: append(cells(t, id, "7", "8"), two...), Method: dialect.Bulk},
 					{Operation: dialect.Update, Table: table, Where: cells(t, id, "1", "2"), Set: two, Method: dialect.Bulk},
 					{Operation: dialect.Update, Table: table, Where: cells(t, id, "3", "4"), Set: two, Method: dialect.ByStatement},
 				} {
@@ -116,8 +117,8 @@ func TestNativeTypes(t *testing.T) {
 				require.NoError(t, err)
 				found, err := session.Match(t.Context(), dialect.Match{Table: table, Keys: cells(t, column, pair[1]), Return: table.Columns[1:]})
 				require.NoError(t, err, about)
-				require.Len(t, found.Keys, 6, about)
-				for row := range 6 {
+				require.Len(t, found.Keys, 8, about)
+				for row := range 8 {
 					require.Equal(t, []string{pair[1], pair[1]}, []string{rows[row][0].Text(), found.Values[0].At(row).Text()}, about)
 				}
 			}
