@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/dialect/dialecttest"
 	"github.com/millrace/millrace/engine/internal/dialect/mysql"
+	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/engine/internal/dialect/sqlite"
 	"github.com/millrace/millrace/engine/internal/dialect/sqlserver"
 	"github.com/millrace/millrace/internal/testdb"
@@ -16,6 +17,8 @@ var engines = []struct {
 	name string
 	dialecttest.Target
 }{
+	{"postgres", dialecttest.Target{Dialect: postgres.Dialect{}, New: testdb.Postgres}},
+	{"postgres18", dialecttest.Target{Dialect: postgres.Dialect{}, New: testdb.Postgres18}},
 	{"mariadb", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MariaDB}},
 	{"mysql", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MySQL}},
 	{"sqlite", dialecttest.Target{Dialect: sqlite.Dialect{}, New: testdb.SQLite, OneWriter: true}},
