@@ -59,7 +59,7 @@ func integer(name string) dialect.ColumnDef {
 }
 
 func varchar(name string, size int) dialect.ColumnDef {
-	return dialect.ColumnDef{Name: name, Type: bus.String, Size: size, Nullable: true, Exact: true}
+	return dialect.ColumnDef{Name: name, Type: bus.String, Size: size, Nullable: true}
 }
 
 // keyed creates a table whose first column is its primary key.

@@ -54,6 +54,7 @@ func Run(t *testing.T, target Target) {
 		"Errors": testErrors, "Cancel": testCancel, "Triggers": testTriggers, "Procedure": testProcedure, "Deferred": testDeferred,
 		"Savepoints": testSavepoints, "Isolations": testIsolations, "Snapshot": testSnapshot, "RowLocks": testRowLocks,
 		"Deadlock": testDeadlock, "AlterGivesUp": testAlterGivesUp, "Identity": testIdentity, "Locks": testLocks, "Evict": testEvict,
+		"RowVersions": testRowVersions,
 	} {
 		run(t, name, dialect.Auto, test)
 	}

@@ -120,6 +120,11 @@ func testArguments(f *fixture) {
 			require.Equal(f, []string{strconv.Itoa(id)}, lines(f.query("SELECT id FROM "+f.quoted(table)+" WHERE "+condition, args[column])), edge.Name)
 		}
 	}
+	_, err := f.session.Exec(f.ctx, dialect.Statement{
+		SQL:  "UPDATE " + f.quoted(table) + " SET " + f.target.Dialect.Quote("text") + " = " + syntax.Marker(1),
+		Args: []dialect.Arg{{Type: bus.String, Value: bus.Invalid("a zero date")}},
+	})
+	f.fails(fault.BadData, err)
 	f.equalsEdges(f.rows(table), f.target.Refuses)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// Procedure implements dialect.Caller. A function's result is the last parameter, and has the function's name.
+// Procedure implements dialect.Caller. A function's result is the last parameter, named "result".
 func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Procedure, error) {
 	found, hint, err := s.find(ctx, routines, name)
 	if err != nil {
@@ -26,7 +26,7 @@ func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Pr
 		" WHERE specific_schema = "+text(found[0].Str())+" AND specific_name = "+text(found[1].Str())+" AND routine_type = "+text(found[2].Str())+
 		" ORDER BY ordinal_position = 0, ordinal_position")
 	for _, r := range rows {
-		column, mode := newColumn(cmp.Or(r[0].Str(), procedure.Name.Table), r[1].Str(), r[3:]), cmp.Or(r[2].Str(), "OUT")
+		column, mode := newColumn(cmp.Or(r[0].Str(), "result"), r[1].Str(), r[3:]), cmp.Or(r[2].Str(), "OUT")
 		column.Nullable = true
 		procedure.Parameters = append(procedure.Parameters, dialect.Parameter{Column: column, In: mode != "OUT", Out: mode != "IN"})
 	}

@@ -3,6 +3,10 @@ package postgres_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/dialect/dialecttest"
 	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/internal/testdb"
@@ -29,5 +33,55 @@ func TestConformance(t *testing.T) {
 				Slow:      "SELECT pg_sleep(600)",
 			})
 		})
+	}
+}
+
+// TestOwnTypesAndTables copies the types that travel as text into each special kind of table, by every method.
+func TestOwnTypesAndTables(t *testing.T) {
+	t.Parallel()
+	ctx, location := t.Context(), testdb.Postgres(t)
+	role := testdb.Rows(t, location, "SELECT current_database()")[0]
+	testdb.Exec(t, location, `CREATE TYPE mood AS ENUM ('sad', 'so so'); CREATE DOMAIN price AS numeric(9,2) CHECK (VALUE > 0);
+		CREATE TABLE source (id int, mood mood, price price, tags text[], cash money, span interval, doc jsonb, mask bit(3),
+			during tstzrange, ratio real, code char(4), codes varchar(3)[]);
+		INSERT INTO source VALUES (1, 'so so', 1.5, '{"a,b",NULL,"\\N\"", ""}', 12345.67, '-1 mon 2 days 03:00', '{"n": 123456789012345678.123456}',
+			'101', '[2026-01-01,infinity)', 'NaN', 'AB', '{abc}');
+		INSERT INTO source (id) VALUES (2);
+		CREATE TABLE plain (LIKE source); CREATE TABLE parted (LIKE source) PARTITION BY LIST (id);
+		CREATE TABLE one PARTITION OF parted FOR VALUES IN (1); CREATE TABLE other PARTITION OF parted DEFAULT;
+		CREATE TABLE guarded (LIKE source); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON guarded USING (id < 10);
+		CREATE ROLE `+role+`; GRANT ALL ON source, plain, parted, guarded TO `+role)
+	t.Cleanup(func() { testdb.Exec(t, location, "DROP OWNED BY "+role+"; DROP ROLE "+role) })
+	session, err := postgres.Dialect{}.Connect(ctx, location, dialect.Options{})
+	require.NoError(t, err)
+	defer session.Close()
+	_, err = session.Exec(ctx, dialect.Statement{SQL: "SET ROLE " + role})
+	require.NoError(t, err)
+	var source *bus.Batch
+	require.NoError(t, dialect.EachBatch(ctx, session, dialect.Statement{SQL: "SELECT * FROM source"}, func(b *bus.Batch) error { source = b; return nil }))
+
+	for _, name := range []string{"plain", "parted", "guarded"} {
+		table, err := session.Describe(ctx, dialect.Name{Table: name})
+		require.NoError(t, err)
+		cells := make([]dialect.Cells, len(table.Columns))
+		for i, column := range table.Columns {
+			cells[i], err = column.Cells(source.Vectors[i])
+			require.NoError(t, err)
+		}
+		for _, method := range []dialect.Method{dialect.Bulk, dialect.ByStatement} {
+			for _, sets := range [][]dialect.WriteSet{
+				{{Operation: dialect.Delete, Where: cells[:1]}, {Operation: dialect.Insert, Set: cells}},
+				{{Operation: dialect.Update, Where: cells[:1], Set: cells[1:]}},
+			} {
+				for i := range sets {
+					sets[i].Table, sets[i].Rows, sets[i].Method = table, source.Rows, method
+				}
+				require.NoError(t, session.Begin(ctx, dialect.TxOptions{}))
+				_, err = session.Apply(ctx, sets)
+				require.NoError(t, err, "%s by %s", name, method)
+				require.NoError(t, session.Commit(ctx))
+				require.Equal(t, testdb.Rows(t, location, "SELECT * FROM source ORDER BY id"), testdb.Rows(t, location, "SELECT * FROM "+name+" ORDER BY id"))
+			}
+		}
 	}
 }

@@ -31,6 +31,9 @@ func bind(statement dialect.Statement) (*call, error) {
 		if c.oids[i] = argumentTypes[arg.Type]; arg.Value.IsNull() {
 			continue
 		}
+		if arg.Value.IsInvalid() {
+			return nil, fault.New(fault.BadData, "%s", arg.Value)
+		}
 		if arg.Type == bus.Int && (arg.Value.Int() > math.MaxInt32 || arg.Value.Int() < math.MinInt32) {
 			c.oids[i] = pgtype.Int8OID
 		}
