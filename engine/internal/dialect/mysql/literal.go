@@ -29,7 +29,8 @@ func appendLiteral(dst []byte, c *codec, v bus.Value) []byte {
 	case bus.String, bus.JSON:
 		return appendQuoted(dst, v.Str())
 	case bus.Bytes:
-		return appendQuoted(append(dst, "_binary"...), v.Str())
+		// Raw bytes in a statement would make every query of MySQL's process list fail while it runs.
+		return append(base64.StdEncoding.AppendEncode(append(dst, "FROM_BASE64('"...), v.Bytes()), "')"...)
 	default:
 		return append(appendPlain(append(dst, '\''), c, v), '\'')
 	}

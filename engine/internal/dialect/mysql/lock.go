@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/fault"
 )
@@ -52,7 +53,17 @@ func (s *session) mark(ctx context.Context, tag string) error {
 
 // Evict implements dialect.Session. An account may always end its own sessions.
 func (s *session) Evict(ctx context.Context, tag string) error {
-	rows, err := s.all(ctx, "SELECT id FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND IS_USED_LOCK("+tagLock(tag, "id")+") = id")
+	// information_schema.processlist fails while any session runs a statement that is not valid text.
+	rows, err := s.all(ctx, "SHOW PROCESSLIST")
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row[0].Text()
+	}
+	rows, err = s.all(ctx, "SELECT id FROM JSON_TABLE('["+strings.Join(ids, ",")+"]', '$[*]' COLUMNS (id bigint PATH '$')) j"+
+		" WHERE id <> CONNECTION_ID() AND IS_USED_LOCK("+tagLock(tag, "id")+") = id")
 	if err != nil {
 		return err
 	}
