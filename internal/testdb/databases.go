@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -99,8 +100,12 @@ func newMySQL(t testing.TB, admin string) string {
 	name := uniqueName()
 	location := withPath(t, admin, name)
 	Exec(t, admin, "CREATE DATABASE "+name+" CHARACTER SET utf8mb4")
-	dropAtCleanup(t, admin, location, "DROP DATABASE IF EXISTS "+name,
-		"SELECT CONCAT('KILL ', id) FROM information_schema.processlist WHERE db = '"+name+"'")
+	evict := "SELECT CONCAT('KILL ', id) FROM information_schema.processlist WHERE db = '" + name + "'"
+	if !strings.Contains(Rows(t, admin, "SELECT VERSION()")[0], "MariaDB") {
+		// MySQL's processlist fails while any session's statement holds an emoji.
+		evict = "SELECT CONCAT('KILL ', processlist_id) FROM performance_schema.threads WHERE processlist_db = '" + name + "'"
+	}
+	dropAtCleanup(t, admin, location, "DROP DATABASE IF EXISTS "+name, evict)
 	return location
 }
 

@@ -22,7 +22,8 @@ var engines = []struct {
 	{"mariadb", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MariaDB}},
 	{"mysql", dialecttest.Target{Dialect: mysql.Dialect{}, New: testdb.MySQL}},
 	{"sqlite", dialecttest.Target{Dialect: sqlite.Dialect{}, New: testdb.SQLite, OneWriter: true}},
-	{"sqlserver", dialecttest.Target{Dialect: sqlserver.Dialect{}, New: testdb.SQLServer}},
+	// Babelfish, which may stand in for SQL Server, takes a NUL for a broken request.
+	{"sqlserver", dialecttest.Target{Dialect: sqlserver.Dialect{}, New: testdb.SQLServer, Unsendable: []string{"NUL"}}},
 }
 
 // TestEveryPair includes each engine with itself, where values may pass through undecoded.

@@ -17,6 +17,8 @@ type Target struct {
 	OneWriter bool
 	// Refuses names the Edges that the database cannot hold.
 	Refuses []string
+	// Unsendable names those of Refuses that the server takes for a broken request, not a bad value.
+	Unsendable []string
 	// Skip gives the reason for each test, by its name below Run, that this server cannot take.
 	Skip map[string]string
 

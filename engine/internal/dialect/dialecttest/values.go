@@ -168,7 +168,14 @@ func (f *fixture) store(table *dialect.Table, rows [][]bus.Value) (refused []str
 		attempt(rows[:len(rows)/2])
 		attempt(rows[len(rows)/2:])
 	}
-	attempt(rows)
+	attempt(slices.DeleteFunc(slices.Clone(rows), func(row []bus.Value) bool {
+		name := Edges[row[0].Int()].Name
+		unsendable := slices.Contains(f.target.Unsendable, name)
+		if unsendable {
+			refused = append(refused, name)
+		}
+		return unsendable
+	}))
 	f.commit()
 	return refused
 }
