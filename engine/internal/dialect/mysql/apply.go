@@ -23,6 +23,9 @@ const (
 func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
 	results := make([]dialect.Written, len(sets))
 	for i, set := range sets {
+		if set.Table.NonTransactional {
+			s.irreversible = set.Table
+		}
 		var err error
 		if set.Operation == dialect.Insert {
 			results[i], err = s.insert(ctx, set)

@@ -205,3 +205,19 @@ func TestRoutines(t *testing.T) {
 		require.True(t, fault.Is(err, fault.BadData), "%v", err)
 	})
 }
+
+func TestFailureThatCannotBeUndoneIsNotBadData(t *testing.T) {
+	onBoth(t, func(t *testing.T, create newDatabase) {
+		location := create(t)
+		testdb.Exec(t, location, "CREATE TABLE t (id int PRIMARY KEY) ENGINE = MyISAM")
+		session := connect(t, location)
+		table := describe(t, session, "t")
+		require.NoError(t, session.Begin(t.Context(), dialect.TxOptions{}))
+		err := session.Try(t.Context(), func() error {
+			_, err := session.Apply(t.Context(), []dialect.WriteSet{{Table: table, Rows: 2, Set: cells(t, table.Key[0], "1", "1")}})
+			return err
+		})
+		require.ErrorContains(t, err, "has no transactions")
+		require.False(t, fault.Is(err, fault.BadData))
+	})
+}

@@ -27,6 +27,8 @@ type session struct {
 	timeoutEndsTransaction bool
 	// token is a tag that this session alone bears.
 	token string
+	// irreversible is the last table written in this Try whose engine cannot roll back.
+	irreversible *dialect.Table
 	// harmless is the last SQL that Exec found not to commit.
 	harmless string
 	inserts  map[shape]stdsql.Prepared
@@ -66,10 +68,13 @@ func (Dialect) Connect(ctx context.Context, location string, options dialect.Opt
 	return s, nil
 }
 
+// keepAlive notices within 15 seconds that the server's machine is gone.
+var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
+
 func open(ctx context.Context, config *gomysql.Config) (*session, error) {
 	s := &session{config: config.Clone(), inserts: map[shape]stdsql.Prepared{}}
 	s.config.DialFunc = func(ctx context.Context, network, address string) (socket net.Conn, err error) {
-		s.socket, err = new(net.Dialer).DialContext(ctx, network, address)
+		s.socket, err = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address)
 		return s.socket, err
 	}
 	// The driver's own timeout ends with the dial, and a frozen server accepts but never greets.

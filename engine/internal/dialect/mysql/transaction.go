@@ -29,6 +29,19 @@ func (s *session) Begin(ctx context.Context, options dialect.TxOptions) error {
 	return s.Start(ctx, "SET autocommit = 0; SET TRANSACTION ISOLATION LEVEL "+strings.ReplaceAll(string(level), "_", " ")+"; "+start)
 }
 
+// Try implements dialect.Transactions. Rows in a table without transactions stay
+// after a failure, so trying the good ones again would write them twice.
+func (s *session) Try(ctx context.Context, work func() error) error {
+	outer := s.irreversible
+	s.irreversible = nil
+	err := s.Conn.Try(ctx, work)
+	if s.irreversible != nil && fault.Is(err, fault.BadData) {
+		err = fault.New(fault.Failed, "%w; %s has no transactions, so the rows before it stay and it cannot be set aside", err, s.irreversible.Name)
+	}
+	s.irreversible = cmp.Or(s.irreversible, outer)
+	return err
+}
+
 // Flagging implements dialect.Transactions. A user's triggers can test @millrace_writing.
 func (s *session) Flagging(ctx context.Context) error {
 	return s.Run(ctx, "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, @millrace_writing = 1")

@@ -69,6 +69,9 @@ func (c *Conn) Commit(ctx context.Context) error {
 	if !c.open {
 		return errors.New("no transaction is open")
 	}
+	if c.pending != "" { // nothing was sent
+		return c.Rollback(ctx)
+	}
 	err := c.Ready(ctx)
 	if err == nil {
 		if err = c.Run(ctx, cmp.Or(c.driver.Commit, "COMMIT")); err == nil {
