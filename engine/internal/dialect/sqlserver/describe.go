@@ -13,33 +13,37 @@ import (
 
 // The server's own resolution comes first: it knows the default schema, and whether case counts.
 const (
-	objectColumns = "SELECT SCHEMA_NAME(schema_id), name, RTRIM(type) FROM sys.objects WHERE "
+	objectColumns = "SELECT CAST(SCHEMA_NAME(schema_id) AS nvarchar(128)), CAST(name AS nvarchar(128)), RTRIM(type), object_id FROM sys.objects WHERE "
 	objectSQL     = objectColumns + "object_id = OBJECT_ID(@p1)"
 	anyCaseSQL    = objectColumns + "LOWER(name) = LOWER(@p1) AND LOWER(SCHEMA_NAME(schema_id)) = LOWER(COALESCE(NULLIF(@p2, ''), SCHEMA_NAME()))"
 )
 
 // declarationSQL lists what readDeclaration reads. An alias type counts as its base type; 240 is any of an assembly.
-const declarationSQL = `c.name, TYPE_NAME(CASE WHEN c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END),
+const declarationSQL = `CAST(c.name AS nvarchar(128)),
+  TYPE_NAME(CASE WHEN c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END),
   c.max_length, c.precision, c.scale`
 
 const columnsSQL = "SELECT " + declarationSQL + `, c.collation_name, CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int),
   c.column_id, c.is_nullable, c.default_object_id, c.is_identity, c.is_computed, c.generated_always_type,
-  CASE WHEN c.is_identity = 1 THEN CASE WHEN IDENT_INCR(@p1) < 0 THEN 1 END END
-FROM sys.columns AS c WHERE c.object_id = OBJECT_ID(@p1) ORDER BY c.column_id`
+  CASE WHEN c.is_identity = 1 THEN CASE WHEN IDENT_INCR(@p2) < 0 THEN 1 END END
+FROM sys.columns AS c WHERE c.object_id = CAST(@p1 AS int) ORDER BY c.column_id`
 
 const uniqueSQL = `SELECT i.index_id, i.is_primary_key, c.column_id
 FROM sys.indexes AS i JOIN sys.index_columns AS c ON c.object_id = i.object_id AND c.index_id = i.index_id
-WHERE i.object_id = OBJECT_ID(@p1) AND c.object_id = OBJECT_ID(@p1) AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND c.key_ordinal > 0
+WHERE i.object_id = CAST(@p1 AS int) AND c.object_id = CAST(@p1 AS int)
+  AND i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND c.key_ordinal > 0
 ORDER BY i.index_id, c.key_ordinal`
 
 const triggersSQL = `SELECT t.is_instead_of_trigger, e.type_desc
 FROM sys.triggers AS t LEFT JOIN sys.trigger_events AS e ON e.object_id = t.object_id
-WHERE t.parent_id = OBJECT_ID(@p1) AND t.is_disabled = 0`
+WHERE t.parent_id = CAST(@p1 AS int) AND t.is_disabled = 0`
+
+var errAltered = fault.New(fault.TryAgain, "the table was altered while its description was being read")
 
 // object is an entry of sys.objects.
 type object struct {
-	name dialect.Name
-	kind string
+	name     dialect.Name
+	kind, id string
 }
 
 // find returns the object of one of those kinds, or nil.
@@ -51,7 +55,7 @@ func (s *session) find(ctx context.Context, name dialect.Name, kinds ...string) 
 	if err != nil || len(rows) != 1 || !slices.Contains(kinds, rows[0][2].Str()) {
 		return nil, err
 	}
-	return &object{dialect.Name{Schema: rows[0][0].Str(), Table: rows[0][1].Str()}, rows[0][2].Str()}, nil
+	return &object{dialect.Name{Schema: rows[0][0].Str(), Table: rows[0][1].Str()}, rows[0][2].Str(), rows[0][3].Text()}, nil
 }
 
 func readDeclaration(row []bus.Value) declaration {
@@ -67,12 +71,12 @@ func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Tab
 		return nil, fault.New(fault.Setup, "%s: %w", name, dialect.ErrNoTable)
 	}
 	table := &dialect.Table{Name: found.name}
-	byID, err := s.readColumns(ctx, table)
+	byID, err := s.readColumns(ctx, found.id, table)
 	if err == nil {
-		err = s.readUnique(ctx, table, byID)
+		err = s.readUnique(ctx, found.id, table, byID)
 	}
 	if err == nil {
-		err = s.readTriggers(ctx, table)
+		err = s.readTriggers(ctx, found.id, table)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("describe %s: %w", name, err)
@@ -80,8 +84,11 @@ func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Tab
 	return table, nil
 }
 
-func (s *session) readColumns(ctx context.Context, table *dialect.Table) (map[int64]*dialect.Column, error) {
-	rows, err := s.ask(ctx, columnsSQL, quoteName(table.Name))
+func (s *session) readColumns(ctx context.Context, id string, table *dialect.Table) (map[int64]*dialect.Column, error) {
+	rows, err := s.ask(ctx, columnsSQL, id, quoteName(table.Name))
+	if err == nil && len(rows) == 0 {
+		return nil, errAltered
+	}
 	byID := map[int64]*dialect.Column{}
 	for _, row := range rows {
 		declared := readDeclaration(row)
@@ -95,15 +102,15 @@ func (s *session) readColumns(ctx context.Context, table *dialect.Table) (map[in
 	return byID, err
 }
 
-func (s *session) readUnique(ctx context.Context, table *dialect.Table, byID map[int64]*dialect.Column) error {
-	rows, err := s.ask(ctx, uniqueSQL, quoteName(table.Name))
+func (s *session) readUnique(ctx context.Context, id string, table *dialect.Table, byID map[int64]*dialect.Column) error {
+	rows, err := s.ask(ctx, uniqueSQL, id)
 	for i, row := range rows {
 		if i == 0 || row[0] != rows[i-1][0] {
 			table.Unique = append(table.Unique, nil)
 		}
 		column, last := byID[row[2].Int()], &table.Unique[len(table.Unique)-1]
 		if column == nil {
-			return fault.New(fault.TryAgain, "the table was altered while it was being read")
+			return errAltered
 		}
 		if *last = append(*last, column); row[1].Bool() {
 			table.Key = append(table.Key, column)
@@ -112,8 +119,8 @@ func (s *session) readUnique(ctx context.Context, table *dialect.Table, byID map
 	return err
 }
 
-func (s *session) readTriggers(ctx context.Context, table *dialect.Table) error {
-	rows, err := s.ask(ctx, triggersSQL, quoteName(table.Name))
+func (s *session) readTriggers(ctx context.Context, id string, table *dialect.Table) error {
+	rows, err := s.ask(ctx, triggersSQL, id)
 	table.Triggers = len(rows) > 0
 	diverted := slices.ContainsFunc(rows, func(row []bus.Value) bool { return row[0].Bool() && row[1].Str() == "INSERT" })
 	for _, c := range table.Columns {

@@ -49,10 +49,11 @@ var parameterTypes = map[bus.Type]*dialect.Column{
 }
 
 // nulls are typed, because an untyped one is text, which the server will not convert to every type.
+// A null GUID does go as text: the driver corrupts the request when it sends its own.
 var nulls = map[bus.Type]driver.Value{
 	bus.Bool: sql.NullBool{}, bus.Int: sql.NullInt64{}, bus.Decimal: decimalText(""), bus.Float: sql.NullFloat64{},
-	bus.Bytes: []byte(nil), bus.UUID: mssql.NullUniqueIdentifier{},
-	bus.Date: mssql.NullDate{}, bus.Time: mssql.NullTime{}, bus.Timestamp: mssql.NullDateTime{}, bus.TimestampTZ: sql.NullTime{},
+	bus.Bytes: []byte(nil),
+	bus.Date:  mssql.NullDate{}, bus.Time: mssql.NullTime{}, bus.Timestamp: mssql.NullDateTime{}, bus.TimestampTZ: sql.NullTime{},
 }
 
 // bindArg turns a bound value into a parameter of the matching type.

@@ -11,35 +11,31 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// Both procedures report failure by their return code. The wait is short and
-// repeated so that a waiter whose client has vanished does not stay in the queue.
+// Both procedures report failure by their return code.
 const (
-	lockSQL = `DECLARE @code int;
-EXEC @code = sp_getapplock @Resource = @p1, @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 2000;
+	lockSQL = `DECLARE @code int, @name nvarchar(255) = CONCAT(@p1, ':', DB_ID());
+EXEC @code = sp_getapplock @Resource = @name, @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = -1;
 SELECT @code`
-	unlockSQL = `DECLARE @code int;
-EXEC @code = sp_releaseapplock @Resource = @p1, @LockOwner = 'Session';
+	unlockSQL = `DECLARE @code int, @name nvarchar(255) = CONCAT(@p1, ':', DB_ID());
+EXEC @code = sp_releaseapplock @Resource = @name, @LockOwner = 'Session';
 SELECT @code`
 
-	lockTimedOut, lockDeadlocked = -1, -3
+	lockDeadlocked = -3
 )
 
 // resource fits any name into the 255 characters at which the server would cut it.
 func resource(name string) string { return fmt.Sprintf("millrace:%x", sha256.Sum256([]byte(name))) }
 
 func (s *session) Lock(ctx context.Context, name string) error {
-	for {
-		switch code, err := s.askOne(ctx, lockSQL, resource(name)); {
-		case err != nil:
-			return err
-		case code.Int() >= 0:
-			return nil
-		case code.Int() == lockDeadlocked:
-			return fault.New(fault.TryAgain, "lock %q: %w", name, dialect.ErrLocked)
-		case code.Int() != lockTimedOut:
-			return fmt.Errorf("lock %q: sp_getapplock returned %s", name, code)
-		}
+	switch code, err := s.askOne(ctx, lockSQL, resource(name)); {
+	case err != nil:
+		return err
+	case code.Int() == lockDeadlocked:
+		return fault.New(fault.TryAgain, "lock %q: %w", name, dialect.ErrLocked)
+	case code.Int() < 0:
+		return fmt.Errorf("lock %q: sp_getapplock returned %s", name, code)
 	}
+	return nil
 }
 
 func (s *session) Unlock(ctx context.Context, name string) error {

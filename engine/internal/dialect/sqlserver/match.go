@@ -3,14 +3,14 @@ package sqlserver
 import (
 	"context"
 
-	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 )
 
 func (s *session) Match(ctx context.Context, match dialect.Match) (dialect.Matches, error) {
 	keys := relation{cells: match.Keys, rows: match.Keys[0].Values.Len(), method: dialect.Auto}
 	if keys.rows == 0 {
-		return dialect.Matches{Values: emptyVectors(len(match.Return))}, nil
+		return dialect.Matches{Values: stdsql.Vectors(len(match.Return))}, nil
 	}
 	if err := s.stage(ctx, keys); err != nil {
 		return dialect.Matches{}, err
@@ -24,12 +24,4 @@ func (s *session) Match(ctx context.Context, match dialect.Match) (dialect.Match
 		found.Keys[i] = int(columns[0].At(i).Int())
 	}
 	return found, nil
-}
-
-func emptyVectors(count int) []*bus.Vector {
-	var vectors []*bus.Vector
-	for range count {
-		vectors = append(vectors, &bus.Vector{})
-	}
-	return vectors
 }

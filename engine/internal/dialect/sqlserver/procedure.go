@@ -13,7 +13,7 @@ import (
 // Text parameters have the database's collation. A function's result is parameter 0.
 const parametersSQL = "SELECT " + declarationSQL + `, c.is_output, c.parameter_id,
   CAST(COLLATIONPROPERTY(CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)), 'CodePage') AS int)
-FROM sys.all_parameters AS c WHERE c.object_id = OBJECT_ID(@p1) ORDER BY c.parameter_id`
+FROM sys.all_parameters AS c WHERE c.object_id = CAST(@p1 AS int) ORDER BY c.parameter_id`
 
 // Procedure finds procedures and scalar functions. A function's result is its last parameter, named after it.
 func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Procedure, error) {
@@ -24,7 +24,7 @@ func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Pr
 	if found == nil {
 		return nil, fault.New(fault.Setup, "there is no procedure or scalar function %s", name)
 	}
-	rows, err := s.ask(ctx, parametersSQL, quoteName(found.name))
+	rows, err := s.ask(ctx, parametersSQL, found.id)
 	if err != nil {
 		return nil, err
 	}

@@ -21,10 +21,16 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 func open(t *testing.T, ddl ...string) *session {
 	t.Helper()
 	t.Parallel()
-	s, err := Dialect{}.Connect(t.Context(), testdb.SQLServer(t), dialect.Options{})
+	s := connectTo(t, testdb.SQLServer(t))
+	require.NoError(t, s.Alter(t.Context(), ddl))
+	return s
+}
+
+func connectTo(t *testing.T, url string) *session {
+	t.Helper()
+	s, err := Dialect{}.Connect(t.Context(), url, dialect.Options{})
 	require.NoError(t, err)
 	t.Cleanup(s.Close)
-	require.NoError(t, s.Alter(t.Context(), ddl))
 	return s.(*session)
 }
 
@@ -180,6 +186,39 @@ func TestCommitNoticesAnUnclosedInnerTransaction(t *testing.T) {
 	require.NoError(t, s.Run(t.Context(), "BEGIN TRANSACTION; INSERT INTO t VALUES (1)"))
 	require.ErrorContains(t, s.Commit(t.Context()), "without its partner")
 	require.Equal(t, []string{"0|0"}, read(t, s, "SELECT COUNT(*), @@TRANCOUNT FROM t"))
+}
+
+func TestLockWaitsEnd(t *testing.T) {
+	t.Parallel()
+	url, ctx := testdb.SQLServer(t), t.Context()
+	s, application := connectTo(t, url), connectTo(t, url)
+	require.NoError(t, application.Run(ctx, "CREATE TABLE t (v int)", "INSERT INTO t VALUES (1)"))
+	require.NoError(t, application.Begin(ctx, dialect.TxOptions{}))
+	require.NoError(t, application.Run(ctx, "UPDATE t SET v = 2"))
+
+	require.ErrorContains(t, s.Alter(ctx, []string{"ALTER TABLE t ADD w int"}), "time")
+	require.Equal(t, []string{"-1"}, read(t, s, "SELECT @@LOCK_TIMEOUT"))
+
+	require.NoError(t, s.Begin(ctx, dialect.TxOptions{}))
+	require.NoError(t, s.Flagging(ctx))
+	require.ErrorContains(t, s.Run(ctx, "UPDATE t SET v = 3"), "time")
+	require.NoError(t, s.Rollback(ctx))
+	require.Equal(t, []string{"-1"}, read(t, s, "SELECT @@LOCK_TIMEOUT"))
+}
+
+func TestFunctionsAndDefaultArguments(t *testing.T) {
+	s := open(t, "CREATE FUNCTION gross (@net decimal(9,2)) RETURNS decimal(9,2) AS BEGIN RETURN @net * 1.23 END",
+		"CREATE PROCEDURE greet @name nvarchar(9) = 'world', @said nvarchar(20) OUTPUT AS BEGIN SELECT 1 AS noise; SET @said = 'hello ' + @name END")
+	for name, call := range map[string][2]bus.Value{
+		"gross": {bus.DecimalValue("10.50"), bus.DecimalValue("12.92")}, "greet": {bus.Absent, bus.StringValue("hello world")},
+	} {
+		procedure, err := s.Procedure(t.Context(), dialect.Name{Table: name})
+		require.NoError(t, err)
+		require.Len(t, procedure.Parameters, 2)
+		results, err := s.Call(t.Context(), procedure, []bus.Value{call[0], bus.Absent})
+		require.NoError(t, err)
+		require.Equal(t, []bus.Value{bus.Null, call[1]}, results)
+	}
 }
 
 func TestDecimalParametersAreNumbers(t *testing.T) {

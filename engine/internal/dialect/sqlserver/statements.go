@@ -42,11 +42,11 @@ func insertStatement(table *dialect.Table, r relation, identity *dialect.Column)
 	if len(r.cells) == 0 {
 		// DEFAULT VALUES has no form for many rows.
 		sql.SQL("DECLARE @done int = 0;\nWHILE @done < ").Arg(bus.IntValue(int64(r.rows)))
-		sql.SQL(" BEGIN\n  INSERT INTO ", quoteName(table.Name), output, " DEFAULT VALUES;\n  IF @@ROWCOUNT = 0 BREAK;\n  SET @done = @done + 1;\nEND")
+		sql.SQL(" BEGIN\n  INSERT INTO ", quoteName(table.Name), " DEFAULT VALUES;\n  IF @@ROWCOUNT = 0 BREAK;\n  SET @done = @done + 1;\n")
 		if identity == nil {
-			ending = ";\nSELECT @done AS " + resultColumn
+			return sql.SQL("END;\nSELECT @done AS ", resultColumn).Statement()
 		}
-		return sql.SQL(ending).Statement()
+		return sql.SQL("  INSERT INTO @keys (k) VALUES (SCOPE_IDENTITY());\nEND", ending).Statement()
 	}
 	columns, values := make([]string, len(r.cells)), make([]string, len(r.cells))
 	for i, cells := range r.cells {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -16,7 +17,7 @@ func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect
 		var err error
 		switch {
 		case set.Rows == 0:
-			results[i].Generated = emptyVectors(len(set.Generate))
+			results[i].Generated = stdsql.Vectors(len(set.Generate))
 		case set.Operation == dialect.Insert:
 			results[i], err = s.insert(ctx, set)
 		default:
@@ -44,7 +45,7 @@ func (s *session) change(ctx context.Context, set dialect.WriteSet) (int64, erro
 // insert draws the generated keys ahead, all but an identity: nothing else that
 // OUTPUT returns could be tied to its row.
 func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Written, error) {
-	written := dialect.Written{Affected: int64(set.Rows), Generated: emptyVectors(len(set.Generate))}
+	written := dialect.Written{Affected: int64(set.Rows), Generated: stdsql.Vectors(len(set.Generate))}
 	rows := relation{cells: slices.Clone(set.Set), rows: set.Rows, method: set.Method}
 	var identity *dialect.Column
 	for i, c := range set.Generate {

@@ -99,9 +99,10 @@ SELECT @done AS millrace_result
 DECLARE @keys TABLE (k int);
 DECLARE @done int = 0;
 WHILE @done < @p1 BEGIN
-  INSERT INTO [sales].[Order [Lines]]] OUTPUT inserted.[id] INTO @keys (k) DEFAULT VALUES;
+  INSERT INTO [sales].[Order [Lines]]] DEFAULT VALUES;
   IF @@ROWCOUNT = 0 BREAK;
   SET @done = @done + 1;
+  INSERT INTO @keys (k) VALUES (SCOPE_IDENTITY());
 END;
 SELECT k AS millrace_result FROM @keys ORDER BY k DESC
 --   @p1: int 3

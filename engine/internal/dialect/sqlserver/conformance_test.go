@@ -1,0 +1,34 @@
+package sqlserver
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/engine/internal/dialect/dialecttest"
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	target := dialecttest.Target{
+		Dialect:   Dialect{},
+		New:       testdb.SQLServer,
+		Refuses:   []string{"decimal NaN", "float NaN", "float infinity", "date BC", "infinite date", "infinite timestamp"},
+		Computed:  "AS (n * 2)",
+		Random:    "uniqueidentifier DEFAULT NEWID()",
+		Trigger:   []string{"CREATE TRIGGER watch ON watched AFTER INSERT AS BEGIN INSERT INTO seen (n) SELECT n FROM inserted END"},
+		Procedure: "CREATE PROCEDURE add_to @n int, @total int OUTPUT AS BEGIN SET @total = @total + @n END",
+		Slow:      "WAITFOR DELAY '00:10:00'",
+	}
+	if strings.Contains(testdb.Rows(t, testdb.SQLServer(t), "SELECT @@VERSION")[0], "Babelfish") {
+		target.Refuses, target.Unsendable = append(target.Refuses, "NUL"), []string{"NUL"}
+		target.Skip = map[string]string{
+			"Cancel":       "Babelfish has no WAITFOR, and does not stop a statement whose client has left",
+			"Describe":     "Babelfish's catalogue has names in lower case; TestDescribe covers the rest",
+			"Names":        "Babelfish cannot parse ]] in a name; TestAwkwardNames covers the rest",
+			"RowLocks":     "Babelfish ignores table hints",
+			"AlterGivesUp": "Babelfish gives a lock timeout no number; TestLockWaitsEnd covers the rest",
+		}
+	}
+	dialecttest.Run(t, target)
+}
