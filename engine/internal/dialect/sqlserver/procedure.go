@@ -15,7 +15,7 @@ const parametersSQL = "SELECT " + declarationSQL + `, c.is_output, c.parameter_i
   CAST(COLLATIONPROPERTY(CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)), 'CodePage') AS int)
 FROM sys.all_parameters AS c WHERE c.object_id = CAST(@p1 AS int) ORDER BY c.parameter_id`
 
-// Procedure finds procedures and scalar functions. A function's result is its last parameter, named after it.
+// Procedure finds procedures and scalar functions. A function's result is its last parameter, named "result".
 func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Procedure, error) {
 	found, err := s.find(ctx, name, "P", "PC", "FN", "FS")
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *session) Procedure(ctx context.Context, name dialect.Name) (*dialect.Pr
 		declared := readDeclaration(row)
 		declared.codePage = int(row[7].Int())
 		if row[6].Int() == 0 {
-			returned = append(returned, dialect.Parameter{Column: declared.column(found.name.Table), Out: true})
+			returned = append(returned, dialect.Parameter{Column: declared.column("result"), Out: true})
 			continue
 		}
 		// The catalogue does not tell which parameters have defaults; the server refuses a call that lacks another.
