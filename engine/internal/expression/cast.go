@@ -1,0 +1,121 @@
+package expression
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+)
+
+var sqlTypes = map[string]bus.Type{
+	"boolean": bus.Bool, "integer": bus.Int, "bigint": bus.Int, "numeric": bus.Decimal, "text": bus.String, "varchar": bus.String,
+}
+
+func castTarget(name string) bus.Type {
+	name = strings.ToLower(name)
+	return max(sqlTypes[name], bus.TypeNamed(name))
+}
+
+// Common is the type that holds the values of both types without a cast, or Untyped if there is none.
+func Common(a, b bus.Type) bus.Type {
+	if a == b || a == bus.Untyped || b == bus.Untyped || a.Numeric() && b.Numeric() || a.Dated() && b.Dated() {
+		return max(a, b) // within each family, the wider type is the later
+	}
+	return bus.Untyped
+}
+
+func (t term) isTextLiteral() bool { return t.literal && t.typ == bus.String }
+
+func (t term) becomes(target bus.Type) bool {
+	return t.isTextLiteral() || Common(t.typ, target) == target
+}
+
+// as converts a term exactly. A literal that does not fit is an error now, and not at the first row.
+func (t term) as(target bus.Type) (term, error) {
+	switch {
+	case t.typ == target:
+		return t, nil
+	case t.literal:
+		v, err := bus.Convert(t.eval(nil, 0), target)
+		if err != nil {
+			return t, fmt.Errorf("got a wrong value: %w", err)
+		}
+		return constant(target, v), nil
+	}
+	return unary(target, t, func(v bus.Value) bus.Value { return orInvalid(bus.Convert(v, target)) }), nil
+}
+
+// unify brings terms to one type in place. With mixNumbers, ints and decimals stay as they are.
+func unify(terms []term, mixNumbers bool) (common bus.Type, err error) {
+	textLiteral := false
+	for _, t := range terms {
+		switch next := Common(common, t.typ); {
+		case t.isTextLiteral():
+			textLiteral = true
+		case next == bus.Untyped && t.typ != bus.Untyped:
+			return 0, fmt.Errorf("cannot mix %s and %s; convert one side, as in %s(...)", common, t.typ, castHint(common, t.typ))
+		default:
+			common = next
+		}
+	}
+	if common == bus.Untyped && textLiteral {
+		common = bus.String
+	}
+	for i, t := range terms {
+		if mixNumbers && common == bus.Decimal && t.typ == bus.Int {
+			continue
+		}
+		if terms[i], err = t.as(common); err != nil {
+			return 0, err
+		}
+	}
+	return common, nil
+}
+
+func castHint(a, b bus.Type) bus.Type {
+	if a == bus.String {
+		return b
+	}
+	return a
+}
+
+func casts() map[string]function {
+	named := func(args []term) bus.Type { return bus.TypeNamed(args[1].eval(nil, 0).Str()) }
+	all := map[string]function{
+		"CAST":     {2, 2, func(args []term) (term, error) { return cast(args[0], named(args), false) }},
+		"TRY_CAST": {2, 2, func(args []term) (term, error) { return cast(args[0], named(args), true) }},
+	}
+	for _, name := range bus.TypeNames() {
+		all[name] = function{1, 1, func(args []term) (term, error) { return cast(args[0], bus.TypeNamed(name), false) }}
+	}
+	return all
+}
+
+func castable(from, to bus.Type) bool {
+	countable := func(t bus.Type) bool { return t == bus.Bool || t.Numeric() }
+	either := func(t bus.Type) bool { return from == t || to == t }
+	return Common(from, to) != bus.Untyped || either(bus.String) || to == bus.JSON || either(bus.Bytes) && (either(bus.UUID) || from == bus.JSON) ||
+		countable(to) && (countable(from) || from == bus.JSON) || to == bus.Time && from.Dated()
+}
+
+// cast is exact, except that it takes the date or the time of day out of a timestamp.
+func cast(arg term, target bus.Type, nullIfUnfit bool) (term, error) {
+	switch {
+	case !castable(arg.typ, target):
+		return arg, fmt.Errorf("cannot convert %s to %s", arg.typ, target)
+	case arg.literal && !nullIfUnfit:
+		converted, err := arg.as(target)
+		converted.literal = false
+		return converted, err
+	}
+	return unary(target, arg, func(v bus.Value) bus.Value {
+		if v.Type().Dated() && v.Finite() && (target == bus.Date || target == bus.Time) && v.Type() != target {
+			return bus.FromTime(target, v.Time())
+		}
+		converted, err := bus.Convert(v, target)
+		if err != nil && nullIfUnfit {
+			return bus.Null
+		}
+		return orInvalid(converted, err)
+	}), nil
+}
