@@ -1,0 +1,49 @@
+package shape
+
+import (
+	"github.com/millrace/millrace/engine/internal/bus"
+)
+
+// Node is a part of a document.
+type Node struct {
+	Field *Field
+	// Value is set for a Value. It may be null or absent.
+	Value bus.Value
+	// Children are an Object's fields, one for each of Field.Fields, or a List's elements.
+	Children []Node
+}
+
+// Document is the rows of one record, nested. It and its nodes are valid only while it is visited.
+type Document struct {
+	// Node is the root, an Object.
+	Node
+	// Batch and Row are its first row.
+	Batch *bus.Batch
+	Row   int
+	// Rows counts its rows.
+	Rows int
+	// Problem is a BadData error for a document that holds an invalid value. Only a lenient Nester visits one.
+	Problem error
+}
+
+// AppendJSON appends the node as compact JSON. An absent value is null.
+func (n *Node) AppendJSON(dst []byte) []byte {
+	if n.Field.Kind == Value {
+		return n.Value.AppendJSON(dst)
+	}
+	brackets := "[]"
+	if n.Field.Kind == Object {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for i := range n.Children {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if n.Field.Kind == Object {
+			dst = append(bus.AppendJSONString(dst, n.Children[i].Field.Name), ':')
+		}
+		dst = n.Children[i].AppendJSON(dst)
+	}
+	return append(dst, brackets[1])
+}
