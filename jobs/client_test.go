@@ -1,0 +1,140 @@
+package jobs_test
+
+import (
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/testdb"
+	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/sql"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+func newQueue(t *testing.T) (*jobs.Client, string) {
+	t.Helper()
+	url := testdb.Postgres(t)
+	client, err := jobs.Connect(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	_, err = sql.Migrate(t.Context(), client.Pool())
+	require.NoError(t, err)
+	return client, url
+}
+
+func TestClient(t *testing.T) {
+	t.Parallel()
+	client, url := newQueue(t)
+	ctx := t.Context()
+
+	t.Run("an unusable payload fails alone and keeps its text", func(t *testing.T) {
+		cases := []struct{ payload, problem string }{
+			{`{"n": 123456789012345678.123456}`, ""},
+			{`{oops`, "not JSON"},
+			{`{"a": "\u0000"}`, "cannot store"},
+			{`{"a": "\ud800"}`, "cannot store"},
+			{`{"a": 1e999999}`, "cannot store"},
+			{"", ""},
+			{"\uFEFF{}\r\n", ""},
+		}
+		var requests []jobs.Request
+		for _, c := range cases {
+			requests = append(requests, jobs.Request{Project: "payloads", Payload: []byte(c.payload)})
+		}
+		added, err := client.Enqueue(ctx, append(requests, jobs.Request{Project: "payloads", Payload: []byte("\"\xff\x00\"")})...)
+		require.NoError(t, err)
+		for i, c := range cases {
+			job, err := client.Job(ctx, added[i].ID)
+			require.NoError(t, err)
+			if c.problem == "" {
+				require.Equal(t, jobs.Waiting, job.Status, c.payload)
+				continue
+			}
+			require.Equal(t, jobs.Failed, job.Status)
+			require.Contains(t, job.Error, c.problem)
+			require.Equal(t, c.payload, job.RawPayload)
+			require.ErrorContains(t, client.Retry(ctx, job.ID), "no usable payload")
+		}
+		first, err := client.Job(ctx, added[0].ID)
+		require.NoError(t, err)
+		require.Equal(t, cases[0].payload, string(first.Parameters))
+
+		status, err := client.Status(ctx)
+		require.NoError(t, err)
+		require.Len(t, status, 1)
+		require.EqualValues(t, 3, status[0].Waiting)
+		require.EqualValues(t, 5, status[0].Failed)
+		require.Len(t, status[0].Problems, 2)
+	})
+
+	t.Run("rivals store a keyed sequence once and in order", func(t *testing.T) {
+		var rivals sync.WaitGroup
+		for _, step := range []int{7, 30, 210} {
+			rivals.Go(func() {
+				for from := 0; from < 210; from += step {
+					var requests []jobs.Request
+					for n := from; n < from+step; n++ {
+						requests = append(requests, jobs.Request{Project: "keyed", IdempotencyKey: strconv.Itoa(n)})
+					}
+					added, err := client.Enqueue(ctx, requests...)
+					assert.NoError(t, err)
+					for i := 1; i < len(added); i++ {
+						assert.Less(t, added[i-1].ID, added[i].ID)
+					}
+				}
+			})
+		}
+		rivals.Wait()
+		keys := testdb.Rows(t, url, `SELECT idempotency_key FROM millrace.jobs WHERE project = 'keyed' ORDER BY id`)
+		require.Len(t, keys, 210)
+		for n, key := range keys {
+			require.Equal(t, strconv.Itoa(n), key)
+		}
+	})
+
+	t.Run("pages", func(t *testing.T) {
+		seen, filter := 0, jobs.Filter{Project: "keyed", Status: jobs.Waiting, Limit: 100}
+		for {
+			page, err := client.Jobs(ctx, filter)
+			require.NoError(t, err)
+			if len(page) == 0 {
+				break
+			}
+			require.Equal(t, strconv.Itoa(209-seen), page[0].IdempotencyKey)
+			seen, filter.Before = seen+len(page), page[len(page)-1].ID
+		}
+		require.Equal(t, 210, seen)
+		runs, err := client.Runs(ctx, jobs.Filter{})
+		require.NoError(t, err)
+		require.Empty(t, runs)
+	})
+
+	t.Run("a job follows its transaction", func(t *testing.T) {
+		tx, err := client.Pool().Begin(ctx)
+		require.NoError(t, err)
+		added, err := client.EnqueueTx(ctx, tx, jobs.Request{Project: "p"})
+		require.NoError(t, err)
+		require.NoError(t, tx.Rollback(ctx))
+		_, err = client.Job(ctx, added[0].ID)
+		require.ErrorIs(t, err, jobs.ErrNotFound)
+		require.ErrorIs(t, client.Cancel(ctx, added[0].ID), jobs.ErrNotFound)
+	})
+
+	t.Run("cancel ends a wait, and retry undoes it", func(t *testing.T) {
+		added, err := client.Enqueue(ctx, jobs.Request{Project: "p", RunAt: time.Now().Add(time.Hour)})
+		require.NoError(t, err)
+		id := added[0].ID
+		require.ErrorContains(t, client.Retry(ctx, id), "only a failed or cancelled job")
+		go func() { assert.NoError(t, client.Cancel(ctx, id)) }()
+		job, err := client.Wait(ctx, id)
+		require.NoError(t, err)
+		require.Equal(t, jobs.Cancelled, job.Status)
+		require.NoError(t, client.Retry(ctx, id))
+		require.Equal(t, []string{"1"}, testdb.Rows(t, url, `SELECT count(*) FROM millrace.line WHERE project = 'p'`))
+	})
+}
