@@ -99,3 +99,21 @@ func (b *Batch) EncodeRow(dst []byte, row int) []byte {
 	}
 	return dst
 }
+
+// Sequence returns the row numbers 0..n-1.
+func Sequence(n int) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// Columns returns the vectors of those columns.
+func (b *Batch) Columns(columns []int) []*Vector {
+	vectors := make([]*Vector, len(columns))
+	for i, column := range columns {
+		vectors[i] = b.Vectors[column]
+	}
+	return vectors
+}

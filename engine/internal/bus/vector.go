@@ -3,6 +3,7 @@ package bus
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -152,6 +153,6 @@ func (v *Vector) Size() int {
 
 // Clone detaches the value from the memory of its batch.
 func (v Value) Clone() Value {
-	v.s = string(append([]byte(nil), v.s...))
+	v.s = strings.Clone(v.s)
 	return v
 }

@@ -72,3 +72,21 @@ type Written struct {
 	// Generated holds one vector per WriteSet.Generate, row for row with the set.
 	Generated []*bus.Vector
 }
+
+// TakeCells returns those rows of every column.
+func TakeCells(cells []Cells, rows []int) []Cells {
+	taken := make([]Cells, len(cells))
+	for i, c := range cells {
+		taken[i] = Cells{c.Column, c.Values.Take(rows)}
+	}
+	return taken
+}
+
+// Vectors returns the values without their columns.
+func Vectors(cells []Cells) []*bus.Vector {
+	vectors := make([]*bus.Vector, len(cells))
+	for i, c := range cells {
+		vectors[i] = c.Values
+	}
+	return vectors
+}

@@ -26,6 +26,8 @@ type Scope struct {
 	Dir         string
 	Connections []Connection
 	Declared    config.Map[Parameter]
+	// Branching lists the parameters that choose a connection, source or table.
+	Branching []string
 	// Incremental is true in a project with setup_input or a cursor. It is known only after every Check.
 	Incremental bool
 }
@@ -85,6 +87,9 @@ func (c *Checker) Choices(choice Choice) []string {
 	}
 	if len(declared.Values) == 0 {
 		c.Errorf(choice.Pos(), "parameter %q chooses a name here, so it must list its values, as in values: [a, b]", choice.Parameter)
+	}
+	if !slices.Contains(c.Branching, choice.Parameter) {
+		c.Branching = append(c.Branching, choice.Parameter)
 	}
 	return declared.Texts()
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -20,6 +21,8 @@ type Env struct {
 	Arguments Arguments
 	// Payloads are those of the run's jobs, in the order of Origin.Job.
 	Payloads []gjson.Result
+	// Written is how many records of the payload an earlier attempt has committed.
+	Written int64
 	// Counts is the operator's share of the result. The graph keeps In, Out, Read and Flagged.
 	Counts *Counts
 }
@@ -38,8 +41,6 @@ type Wiring interface {
 	Rejected(ctx context.Context, entered *bus.Batch, causes *bus.Vector) error
 	// SourceKeys lists, per setup_input of the output, the bus columns that it matches.
 	SourceKeys() [][]int
-	// Rereads is true where rows that the output rejects stay unflagged, so that the next run reads them again.
-	Rereads() bool
 }
 
 // Counts are what an operator did.
@@ -69,4 +70,24 @@ func (e *Env) Connection(choice Choice) *Connection { return e.Lookup(choice.In(
 // Target returns the run's session on a database. It sees what the run has written there.
 func (e *Env) Target(ctx context.Context, choice Choice) (*runtx.Target, error) {
 	return e.Run.Target(ctx, choice.In(e.Arguments))
+}
+
+// RejectSchema is the columns that leave by the port "rejects": those that entered, and the cause.
+func RejectSchema(entered bus.Schema) bus.Schema {
+	schema, _ := entered.With(bus.Column{Name: "error", Type: bus.String})
+	return schema
+}
+
+// WithCauses returns rows in the columns of RejectSchema.
+func WithCauses(entered *bus.Batch, causes *bus.Vector) *bus.Batch {
+	schema := RejectSchema(entered.Schema)
+	vectors := make([]*bus.Vector, len(schema))
+	copy(vectors, entered.Vectors)
+	vectors[schema.Index("error")] = causes
+	return entered.With(schema, vectors)
+}
+
+// StateName names a value that a project keeps between runs. It starts with its kind and its branch.
+func StateName(kind, branch string, parts ...string) string {
+	return strings.TrimSpace(kind + " [" + branch + "] " + strings.Join(parts, " "))
 }

@@ -72,6 +72,8 @@ type WriteTraits struct {
 	NeedsWholeRecords []Setting
 	// ChildColumns are the bus columns that only children use.
 	ChildColumns []string
+	// UnkeptRejects is set where rejected records are stored nowhere.
+	UnkeptRejects *config.Pos
 	// Undecided lists the tables that leave on_existing to its default of skip.
 	Undecided []Setting
 }

@@ -98,3 +98,21 @@ func Value(value gjson.Result, t bus.Type) (bus.Value, error) {
 	}
 	return bus.Convert(bus.JSONValue(strings.TrimSpace(value.Raw)), t)
 }
+
+// Whole is the name of the parameter that is the whole payload.
+const Whole = "$"
+
+// Parameter returns a property of the payload; the last, if it repeats, as PostgreSQL would.
+func Parameter(whole gjson.Result, name string) (found gjson.Result) {
+	if name == Whole {
+		return whole
+	}
+	if whole.IsObject() {
+		for key, value := range whole.ForEach {
+			if key.Str == name {
+				found = value
+			}
+		}
+	}
+	return found
+}

@@ -29,7 +29,7 @@ type Pool struct {
 	idle     []*idleSession
 	closed   bool
 	identity string
-	ledger   map[string]*dialect.Table // Millrace's own tables, once seen to be of this format
+	ledger   map[dialect.Name]*dialect.Table // Millrace's own tables, once seen to be of this format
 }
 
 type idleSession struct {

@@ -1,0 +1,104 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/operator"
+)
+
+// check refuses what would lose or double rows, and says what to write instead.
+func (g *Graph) check(c *operator.Checker) {
+	before := len(*c.Problems)
+	for _, node := range g.Nodes {
+		used := slices.ContainsFunc(g.Nodes, func(n *Node) bool { return slices.Contains(n.upstream(), node) })
+		if !used && node.Kind.Role != operator.Output {
+			c.Errorf(node.Pos(), "nothing reads %s; add an output with from: %[1]s", node.Name)
+		}
+		for i := range node.SetupInput {
+			node.SetupInput[i].check(g, node, c)
+		}
+	}
+	if len(*c.Problems) > before {
+		return
+	}
+	g.checkFlagsAgree(c)
+	for _, writer := range g.Writers() {
+		g.checkTransaction(writer, c)
+		g.checkDeletes(writer, c)
+	}
+	for _, output := range g.withRole(operator.Output) {
+		g.checkCopies(output, c)
+	}
+}
+
+func (g *Graph) checkTransaction(writer *Node, c *operator.Checker) {
+	writes, decider := writer.Traits.Writes, g.decider()
+	for _, other := range g.Writers() {
+		if other == writer {
+			break
+		}
+		theirs := other.Traits.Writes
+		shared := slices.ContainsFunc(c.Choices(writes.Connection), func(name string) bool { return slices.Contains(c.Choices(theirs.Connection), name) })
+		if shared && (writes.Commit != theirs.Commit || writes.Isolation != theirs.Isolation || writes.Receipts != theirs.Receipts) {
+			c.Errorf(writer.Pos(), "%s and %s share one transaction on %s; give them the same commit, isolation and receipts", other.Name, writer.Name, writes.Connection)
+		}
+	}
+	if len(writer.SetupInput) > 0 && writes.Connection.String() != decider.Traits.Writes.Connection.String() {
+		c.Errorf(writer.At("setup_input"), "%s and %s flag the source for two different connections, and only one commit can decide; "+
+			"keep setup_input on one of them, or make two projects with a flag each", writer.Name, decider.Name)
+	}
+	rereads := slices.ContainsFunc(g.Nodes, func(n *Node) bool { return len(n.SetupInput) > 0 })
+	if writes.UnkeptRejects != nil && !rereads && !g.wired(writer, "rejects") {
+		c.Errorf(*writes.UnkeptRejects, "with receipts: false rejected records are kept nowhere; add an output with from: %s.rejects", writer.Name)
+	}
+}
+
+func (g *Graph) checkDeletes(writer *Node, c *operator.Checker) {
+	writes := writer.Traits.Writes
+	if !g.Scope.Incremental {
+		return
+	}
+	for _, wipe := range writes.Wipes {
+		c.Errorf(wipe.Pos, "%s cannot be used with setup_input or a cursor: a run that finds nothing new would wipe the rows of earlier runs; "+
+			"reload in a project of its own with the same run.lock, or deliver deletes with operation", wipe.Name)
+	}
+	for _, table := range writes.Undecided {
+		c.Errorf(table.Pos, "%s must say on_existing in a project with setup_input or a cursor: "+
+			"update to follow edits, or skip to flag an edited row without writing it", table.Name)
+	}
+	var matchesChild, matchesRoot bool
+	for _, node := range g.Nodes {
+		for _, setup := range node.SetupInput {
+			if slices.Contains(writer.upstream(), setup.input) {
+				child := slices.ContainsFunc(setup.Match.Values(), func(column string) bool { return slices.Contains(writes.ChildColumns, column) })
+				matchesChild, matchesRoot = matchesChild || child, matchesRoot || !child
+			}
+		}
+	}
+	for _, setting := range writes.NeedsWholeRecords {
+		if matchesChild && !matchesRoot {
+			c.Errorf(setting.Pos, "%s needs whole records, but setup_input flags only the children, so a later run would delete those already delivered; "+
+				"flag the parent, and clear its flag with millrace.unflag_parent", setting.Name)
+		}
+	}
+}
+
+func (g *Graph) checkCopies(output *Node, c *operator.Checker) {
+	if !output.Traits.SecondCopy {
+		return
+	}
+	const mend = "give the table a key and on_existing, or a standardizing key_mode"
+	writes, decider := output.Traits.Writes, g.decider()
+	for _, node := range output.upstream() {
+		if reads := node.Traits.Reads; reads != nil && reads.Lookback != nil && writes != nil {
+			c.Errorf(*reads.Lookback, "lookback reads rows again, and %s would store a second copy of each; %s", output.Name, mend)
+		}
+	}
+	switch {
+	case writes != nil && writes.Commit != "run" && !g.resumes():
+		c.Errorf(output.Pos(), "with commit: %s, a run that dies half-way starts again from its first row, and %s would store a second copy; "+
+			"use commit: run, or %s, or make it the only output of a payload or of a query with setup_input", writes.Commit, output.Name, mend)
+	case writes == nil || !writes.Receipts || writes.Connection.String() != decider.Traits.Writes.Connection.String():
+		c.Warnings.Add(output.Pos(), "%s delivers at least once: a crash just before the run's last commit sends its rows a second time", output.Name)
+	}
+}

@@ -1,0 +1,83 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// decider is the SQL output that commits last: the one with setup_input, else the last one; nil if there is none.
+func (g *Graph) decider() *Node {
+	var last *Node
+	for _, writer := range g.Writers() {
+		if last = writer; len(writer.SetupInput) > 0 {
+			break
+		}
+	}
+	return last
+}
+
+// settlesEarly reports that a commit of the one output is all that its rows wait for.
+func (g *Graph) settlesEarly() bool {
+	decider := g.decider()
+	return decider != nil && len(g.withRole(operator.Output)) == 1 && len(g.withRole(operator.Input)) == 1 &&
+		decider.Traits.Writes.Receipts && len(decider.Traits.Writes.Wipes) == 0 &&
+		!slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.Traits.Merges || n.Traits.Reorders || n.Kind.Role == operator.Junction })
+}
+
+// resumes reports that a run which died after some commits goes on behind them.
+func (g *Graph) resumes() bool {
+	return g.settlesEarly() && (len(g.decider().SetupInput) > 0 || g.Nodes[0].Traits.Payload != nil)
+}
+
+// Folds reports that the payloads of several jobs may share a run without changing the result.
+func (g *Graph) Folds() bool {
+	decider := g.decider()
+	if decider == nil || len(g.withRole(operator.Input)) != 1 || g.Nodes[0].Traits.Payload == nil || len(g.withRole(operator.Output)) != 1 {
+		return false
+	}
+	writes := decider.Traits.Writes
+	unqualified := func(table string) string { return strings.ToLower(table[strings.LastIndexByte(table, '.')+1:]) }
+	return writes.Commit == "run" && writes.Receipts && !slices.ContainsFunc(g.Nodes, func(n *Node) bool {
+		lookup := n.Traits.LooksUp
+		return !n.Traits.RecordByRecord || lookup != nil && (lookup.Table == "" ||
+			slices.ContainsFunc(writes.Tables, func(table string) bool { return unqualified(table) == unqualified(lookup.Table) }))
+	})
+}
+
+// Plan fills in which connections a run locks, decides on and flags.
+// control is the workspace's control connection, or empty.
+func (g *Graph) Plan(plan *runtx.Plan, arguments operator.Arguments, control string) {
+	plan.Flags, plan.Resumable = g.flags(arguments), g.resumes()
+	keepsState, firstSource := false, ""
+	for _, node := range slices.Backward(g.Nodes) {
+		if reads := node.Traits.Reads; reads != nil {
+			keepsState, firstSource = keepsState || reads.Cursor, reads.Connection.In(arguments)
+		}
+		if writes := node.Traits.Writes; writes != nil {
+			keepsState = keepsState || len(writes.FirstRun) > 0
+			plan.Isolations = append(plan.Isolations, runtx.ConnectionIsolation{Connection: writes.Connection.In(arguments), Isolation: writes.Isolation})
+		}
+	}
+	decider := g.decider()
+	switch {
+	case decider != nil && decider.Traits.Writes.Receipts:
+		plan.Decider = decider.Traits.Writes.Connection.In(arguments)
+	case decider == nil && len(plan.Flags) > 0:
+		plan.Decider = plan.Flags[0].Connection
+	case keepsState && control != "":
+		plan.Decider = control
+	case keepsState:
+		plan.Decider = firstSource
+	}
+	if plan.LockOn = plan.Decider; decider != nil {
+		plan.LockOn = decider.Traits.Writes.Connection.In(arguments)
+	}
+	var branch []string
+	for _, name := range slices.Sorted(slices.Values(g.Scope.Branching)) {
+		branch = append(branch, name+"="+arguments.Get(name).Value.KeyText())
+	}
+	plan.Branch = strings.Join(branch, " ")
+}

@@ -1,0 +1,149 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// SetupInput marks source rows as retrieved.
+type SetupInput struct {
+	config.Place
+	Input       string                `yaml:"input" required:"true" doc:"The input_sql whose connection is updated."`
+	Table       operator.Choice       `yaml:"table" required:"true" doc:"The source table that holds the flag."`
+	Match       config.Map[string]    `yaml:"match" required:"true" doc:"{source column: bus column}, unique in that table. The values are those that entered the output."`
+	Set         config.Map[FlagValue] `yaml:"set" doc:"{source column: value} for delivered rows."`
+	Delete      bool                  `yaml:"delete" doc:"Delete the source row in place of set: for outbox and tombstone tables."`
+	OnReject    config.Map[FlagValue] `yaml:"on_reject" doc:"A set for rejected records, which may use {column: error}."`
+	IfUnchanged *bool                 `yaml:"if_unchanged" doc:"Leave a row that was edited since it was read unflagged, so that it is delivered again. True, except where that would store a second copy."`
+	Version     config.Map[string]    `yaml:"version" doc:"{source column: bus column}: the row version for that test. PostgreSQL needs none."`
+
+	input     *Node
+	unchanged bool
+}
+
+// FlagValue is what setup_input writes into one column.
+type FlagValue struct {
+	config.Place
+	Value  *operator.Constant `yaml:"value" short:"true" doc:"A constant."`
+	Column string             `yaml:"column" doc:"A bus column as it left the output, so that a new key can be written back."`
+	Now    bool               `yaml:"now" doc:"The run's UTC time."`
+}
+
+// Connection is the connection that is flagged.
+func (s *SetupInput) Connection() operator.Choice { return s.input.Traits.Reads.Connection }
+
+func (s *SetupInput) check(g *Graph, output *Node, c *operator.Checker) {
+	if output.Kind.Role != operator.Output {
+		c.Errorf(output.At("setup_input"), "only an output can have setup_input; send these rows to output_none to flag them")
+		return
+	}
+	if s.input = g.find(s.Input, s.At("input"), c); s.input == nil {
+		return
+	}
+	if s.input.Traits.Reads == nil || !slices.Contains(output.upstream(), s.input) {
+		c.Errorf(s.At("input"), "input must name an input_sql whose rows reach %s", output.Name)
+		return
+	}
+	c.Choices(s.Table)
+	if len(s.Match) == 0 {
+		c.Errorf(s.At("match"), "match needs at least one {source column: bus column}")
+	}
+	if s.Delete == (len(s.Set) > 0) {
+		c.Errorf(s.Pos(), "write either set, as in set: {synced: true}, or delete: true")
+	}
+	for _, entry := range slices.Concat(s.Set, s.OnReject) {
+		if v := entry.Value; v.Value != nil && (v.Column != "" || v.Now) || v.Column != "" && v.Now {
+			c.Errorf(entry.Pos, "write one of a constant, {column: c} and {now: true}")
+		}
+	}
+	if len(s.OnReject) > 0 && !output.Traits.Rejects {
+		c.Errorf(s.At("on_reject"), "%s rejects nothing; set on_error: reject on it, or remove on_reject", output.Name)
+	}
+	s.checkVersion(output, c)
+	for _, node := range output.upstream() {
+		lost := slices.IndexFunc(s.Match.Values(), func(column string) bool {
+			return !slices.ContainsFunc(node.Traits.MergesBy, func(by string) bool { return strings.EqualFold(by, column) })
+		})
+		if node.Traits.Merges && node.Traits.MergesBy != nil && lost >= 0 && slices.Contains(node.upstream(), s.input) {
+			c.Errorf(s.At("match"), "%s merges rows that differ in %s, so some would be delivered and never flagged; "+
+				"add it to the columns of %[1]s, or flag the rows with an output_none that reads from before it", node.Name, s.Match[lost].Value)
+		}
+	}
+}
+
+func (s *SetupInput) checkVersion(output *Node, c *operator.Checker) {
+	s.unchanged = len(s.Version) > 0 || !output.Traits.SecondCopy
+	if s.IfUnchanged != nil {
+		s.unchanged = *s.IfUnchanged
+	}
+	if len(s.Version) > 0 && !s.unchanged {
+		c.Errorf(s.At("version"), "version has no use with if_unchanged: false; remove one of them")
+	}
+	for _, source := range c.Connection(s.Connection(), "sql") {
+		if traits := source.Dialect.Traits(); s.unchanged && len(s.Version) == 0 && !traits.RowVersions {
+			c.Errorf(s.Pos(), "%s cannot tell by itself that a row was edited since it was read; "+
+				"add version: {source column: bus column} with a column that every edit changes, or if_unchanged: false", traits.Name)
+		}
+	}
+}
+
+func (g *Graph) setups() []*SetupInput {
+	var all []*SetupInput
+	for _, node := range g.Nodes {
+		for i := range node.SetupInput {
+			all = append(all, &node.SetupInput[i])
+		}
+	}
+	return all
+}
+
+// checkFlagsAgree lets all that is set on one row become one UPDATE; a second would see the first as an edit.
+func (g *Graph) checkFlagsAgree(c *operator.Checker) {
+	setups := g.setups()
+	for i, s := range setups {
+		for _, other := range setups[:i] {
+			if s.Connection().String() != other.Connection().String() || !strings.EqualFold(s.Table.String(), other.Table.String()) {
+				continue
+			}
+			if !slices.Equal(s.Match.Keys(), other.Match.Keys()) || !slices.Equal(s.Version.Keys(), other.Version.Keys()) {
+				c.Errorf(s.At("match"), "%s is also flagged at line %d; name the same source columns in match and version of both", s.Table, other.Pos().Line)
+			}
+		}
+	}
+}
+
+// flagsFor returns the collector of a setup_input's table, or nil.
+func flagsFor(all []*runtx.Flags, s *SetupInput, arguments operator.Arguments) *runtx.Flags {
+	for _, f := range all {
+		if f.Connection == s.Connection().In(arguments) && strings.EqualFold(f.Table.String(), dialect.ParseName(s.Table.In(arguments)).String()) {
+			return f
+		}
+	}
+	return nil
+}
+
+func (g *Graph) flags(arguments operator.Arguments) []*runtx.Flags {
+	var all []*runtx.Flags
+	for _, s := range g.setups() {
+		f := flagsFor(all, s, arguments)
+		if f == nil {
+			f = &runtx.Flags{
+				Connection: s.Connection().In(arguments), Table: dialect.ParseName(s.Table.In(arguments)),
+				Match: s.Match.Keys(), Version: s.Version.Keys(), RowVersion: len(s.Version) == 0,
+			}
+			all = append(all, f)
+		}
+		f.RowVersion = f.RowVersion && s.unchanged
+		for _, column := range slices.Concat(s.Set.Keys(), s.OnReject.Keys()) {
+			if !slices.Contains(f.Set, column) {
+				f.Set = append(f.Set, column)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,228 @@
+package input
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/payload"
+)
+
+// Limits on what one payload may expand to, since a parent's values repeat in every row of its arrays.
+const (
+	MaxPayloadRows     = 5_000_000
+	MaxPayloadRowBytes = 2 << 30
+)
+
+var errStopped = errors.New("no more rows are wanted")
+
+// flattener walks the payloads of a run, and yields their rows in batches.
+type flattener struct {
+	settings *DataSettings
+	env      *operator.Env
+	builder  *bus.Builder
+	row      []bus.Value
+	origin   bus.Origin
+	// rows and bytes count what the current payload has expanded to.
+	rows, bytes int
+
+	yield func(*bus.Batch, error) bool
+	next  func() (*bus.Batch, error, bool)
+	stop  func()
+}
+
+func newFlattener(s *DataSettings, env *operator.Env) *flattener {
+	f := &flattener{settings: s, env: env, builder: bus.NewBuilder(s.schema), row: make([]bus.Value, len(s.schema))}
+	f.next, f.stop = iter.Pull2(func(yield func(*bus.Batch, error) bool) {
+		f.yield = yield
+		if err := f.walk(); err != nil && !errors.Is(err, errStopped) {
+			yield(nil, fault.Wrap(fault.BadPayload, err))
+		} else if err == nil && f.builder.Rows() > 0 {
+			yield(f.builder.Batch(), nil)
+		}
+	})
+	return f
+}
+
+func (f *flattener) Schema() bus.Schema { return f.settings.schema }
+func (f *flattener) Close()             { f.stop() }
+
+func (f *flattener) Next(context.Context) (*bus.Batch, error) {
+	batch, err, _ := f.next()
+	return batch, err
+}
+
+func (f *flattener) walk() error {
+	for job, whole := range f.env.Payloads {
+		f.origin.Job, f.rows, f.bytes = int32(job), 0, 0
+		value := payload.Parameter(whole, f.settings.Parameter)
+		if value.Type == gjson.Null {
+			continue // an optional one; the others were checked when the job was admitted
+		}
+		err := eachItem(value, func(index int, object gjson.Result) error {
+			if f.origin.Record++; f.origin.Record <= f.env.Written {
+				return nil
+			}
+			if !object.IsObject() {
+				return atIndex(value, index, fmt.Errorf(": found %s where an object belongs", payload.Describe(object)))
+			}
+			return atIndex(value, index, f.expand(f.settings.root, object, ""))
+		})
+		if err != nil {
+			return fmt.Errorf("%s%w", f.settings.Parameter, err)
+		}
+	}
+	return nil
+}
+
+// eachItem visits the elements of an array, or any other value once.
+func eachItem(value gjson.Result, visit func(int, gjson.Result) error) (err error) {
+	if !value.IsArray() {
+		return visit(0, value)
+	}
+	index := 0
+	value.ForEach(func(_, item gjson.Result) bool {
+		err, index = visit(index, item), index+1
+		return err == nil
+	})
+	return err
+}
+
+// atIndex extends the path with which every error of the walk begins.
+func atIndex(array gjson.Result, index int, err error) error {
+	if err == nil || !array.IsArray() {
+		return err
+	}
+	return fmt.Errorf("[%s]%w", strconv.Itoa(index), err)
+}
+
+type nestedArray struct {
+	element *element
+	value   gjson.Result
+	path    string
+}
+
+// expand gives the rows of one object or array element: one per element of each array in it, or one if it has none.
+func (f *flattener) expand(e *element, value gjson.Result, position string) error {
+	var arrays []nestedArray
+	if err := f.fill(e, value, "", &arrays); err != nil {
+		return err
+	}
+	count := uint32(0)
+	for _, array := range arrays {
+		err := eachItem(array.value, func(index int, item gjson.Result) error {
+			count++
+			return atIndex(array.value, index, f.expand(array.element, item, string(binary.BigEndian.AppendUint32([]byte(position), count))))
+		})
+		if f.clear(array.element); err != nil {
+			return fmt.Errorf("%s%w", array.path, err)
+		}
+	}
+	if count > 0 {
+		return nil
+	}
+	return f.emit(position)
+}
+
+// fill sets the columns of e and of the objects in it, and lists its arrays.
+func (f *flattener) fill(e *element, value gjson.Result, path string, arrays *[]nestedArray) error {
+	if err := f.set(e.columns, value, path); err != nil || len(e.children) == 0 {
+		return err
+	}
+	if !value.IsObject() && value.Type != gjson.Null {
+		return fmt.Errorf("%s: found %s where an object belongs", path, payload.Describe(value))
+	}
+	properties := make([]gjson.Result, len(e.children))
+	if value.IsObject() {
+		e.pick(value, properties)
+	}
+	for i, child := range e.children {
+		property, childPath := properties[i], path+"."+child.name
+		if value.Exists() && value.Type == gjson.Null {
+			property = value // the properties of a null object are null, not missing
+		}
+		err := f.set(child.whole, property, childPath)
+		switch {
+		case err != nil || len(child.columns)+len(child.children) == 0:
+		case !child.array:
+			err = f.fill(child, property, childPath, arrays)
+		case property.IsArray():
+			f.clear(child)
+			*arrays = append(*arrays, nestedArray{child, property, childPath})
+		case property.Type == gjson.Null:
+			f.clear(child)
+		default:
+			err = fmt.Errorf("%s: found %s where an array belongs", childPath, payload.Describe(property))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pick finds the object's value for each child. Properties mostly come in the template's order, so the search goes on from the last find.
+func (e *element) pick(object gjson.Result, properties []gjson.Result) {
+	next := 0
+	for key, value := range object.ForEach {
+		for range e.children {
+			at := next
+			if next = (next + 1) % len(e.children); e.children[at].name == key.Str {
+				properties[at] = value
+				break
+			}
+		}
+	}
+}
+
+func (f *flattener) set(leaves []leaf, value gjson.Result, path string) (err error) {
+	for _, column := range leaves {
+		switch {
+		case !value.Exists() && column.Default != nil:
+			f.row[column.index] = column.Default.Value
+		case column.Required && value.Type == gjson.Null:
+			return fmt.Errorf("%s is required, and is missing or null", path)
+		case !value.Exists() && f.settings.Missing == "keep":
+			f.row[column.index] = bus.Absent
+		default:
+			if f.row[column.index], err = payload.Value(value, column.Type.Type); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *flattener) clear(e *element) {
+	for _, column := range e.columns {
+		f.row[column.index] = bus.Null
+	}
+	for _, child := range e.children {
+		for _, column := range child.whole {
+			f.row[column.index] = bus.Null
+		}
+		f.clear(child)
+	}
+}
+
+func (f *flattener) emit(position string) error {
+	for _, value := range f.row {
+		f.bytes += len(value.Str()) + 8
+	}
+	if f.rows++; f.rows > MaxPayloadRows || f.bytes > MaxPayloadRowBytes {
+		return fmt.Errorf(": the payload expands to more than %d rows or 2 GB; send it in parts", MaxPayloadRows)
+	}
+	f.origin.Element = position
+	if f.builder.Append(f.origin, f.row...); f.builder.Full() && !f.yield(f.builder.Batch(), nil) {
+		return errStopped
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package runtx
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// debtRows bounds a debt, and so how long the application can wait for a row that is being flagged.
+const debtRows = 5000
+
+// debt is flags that are owed to one source table. It is stored as JSON, and
+// says all that is needed to pay it, whatever the project has become since.
+type debt struct {
+	Schema     string   `json:"schema,omitempty"`
+	Table      string   `json:"table"`
+	Match      []string `json:"match"`
+	Version    []string `json:"version,omitempty"`
+	Set        []string `json:"set,omitempty"`
+	RowVersion bool     `json:"row_version,omitempty"`
+	Delete     bool     `json:"delete,omitempty"`
+	Rejected   bool     `json:"rejected,omitempty"`
+	// Rows hold the text of Match, Version and Set, and last the row version.
+	Rows [][]*string `json:"rows"`
+	// Attempt is the source's transaction that last tried to pay; if it committed, only Locked is still owed.
+	Attempt string      `json:"attempt,omitempty"`
+	Locked  [][]*string `json:"locked,omitempty"`
+}
+
+func textOf(v bus.Value) *string {
+	if v.IsNull() {
+		return nil
+	}
+	return new(v.Clone().Text())
+}
+
+// cells parses some of the debt's columns, from that position in its rows.
+func (d *debt) cells(table *dialect.Table, names []string, from int) ([]dialect.Cells, error) {
+	columns, err := table.Find(names...)
+	cells := make([]dialect.Cells, len(columns))
+	for i, column := range columns {
+		cells[i] = dialect.Cells{Column: column, Values: bus.NewVector(len(d.Rows))}
+		for _, row := range d.Rows {
+			value := bus.Null
+			if text := row[from+i]; text != nil {
+				if value, err = bus.Parse(column.Type, *text); err != nil {
+					return nil, err
+				}
+			}
+			cells[i].Values.Append(value)
+		}
+	}
+	return cells, err
+}
+
+// stamp adds each row's version as the input's snapshot saw it. It returns how many rows were not there.
+func (d *debt) stamp(ctx context.Context, snapshot *Reader, table *dialect.Table) (int, error) {
+	keys, err := d.cells(table, d.Match, 0)
+	if err != nil {
+		return 0, err
+	}
+	found, err := snapshot.match(ctx, dialect.Match{Table: table, Keys: keys, Return: []*dialect.Column{table.RowVersion}})
+	stamped := make([][]*string, len(found.Keys))
+	for i, row := range found.Keys {
+		stamped[i] = append(d.Rows[row], textOf(found.Values[0].At(i)))
+	}
+	missing := len(d.Rows) - len(stamped)
+	d.Rows = stamped
+	return missing, err
+}
+
+// payment is what came of one try at a debt.
+type payment struct {
+	flagged, changed int
+	locked           [][]*string
+}
+
+// pay flags the rows that are unchanged and free, in the source's open
+// transaction. It never waits for the application, so it cannot deadlock with it.
+func (d *debt) pay(ctx context.Context, source *Target) (payment, error) {
+	table, err := source.Describe(ctx, dialect.Name{Schema: d.Schema, Table: d.Table})
+	if err != nil {
+		return payment{}, err
+	}
+	var result payment
+	err = source.Session.Try(ctx, func() (err error) {
+		result, err = d.flag(ctx, source.Session, table)
+		return err
+	})
+	if errors.Is(err, dialect.ErrLocked) {
+		return payment{locked: d.Rows}, err
+	}
+	return result, err
+}
+
+func (d *debt) flag(ctx context.Context, session dialect.Session, table *dialect.Table) (result payment, err error) {
+	firstSet := len(d.Match) + len(d.Version)
+	all, err := d.cells(table, slices.Concat(d.Match, d.Version, d.Set), 0)
+	if err != nil {
+		return result, err
+	}
+	match := dialect.Match{Table: table, Keys: all[:len(d.Match)], Lock: true}
+	for _, version := range all[len(d.Match):firstSet] {
+		match.Return = append(match.Return, version.Column)
+	}
+	if d.RowVersion {
+		match.Return = append(match.Return, table.RowVersion)
+	}
+	// look returns those of rows that are there and unchanged, and those that were not found.
+	look := func(rows []int) (unchanged, unseen []int, err error) {
+		match.Keys = dialect.TakeCells(all[:len(d.Match)], rows)
+		found, err := session.Match(ctx, match)
+		seen := make([]bool, len(rows))
+		for i, key := range found.Keys {
+			if seen[key] = true; d.sameVersion(rows[key], all, found, i) {
+				unchanged = append(unchanged, rows[key])
+			} else {
+				result.changed++
+			}
+		}
+		for key, row := range rows {
+			if !seen[key] {
+				unseen = append(unseen, row)
+			}
+		}
+		return unchanged, unseen, err
+	}
+	free, unseen, err := look(bus.Sequence(len(d.Rows)))
+	if err == nil && len(unseen) > 0 { // locked, or gone
+		var locked []int
+		match.Lock = false
+		locked, _, err = look(unseen)
+		for _, row := range locked {
+			result.locked = append(result.locked, d.Rows[row])
+		}
+	}
+	if err != nil || len(free) == 0 {
+		return result, err
+	}
+	set := dialect.WriteSet{Operation: dialect.Update, Table: table, Rows: len(free), Where: dialect.TakeCells(all[:len(d.Match)], free)}
+	if d.Delete {
+		set.Operation = dialect.Delete
+	} else {
+		set.Set = dialect.TakeCells(all[firstSet:], free)
+	}
+	if !d.Rejected {
+		result.flagged = len(free)
+	}
+	_, err = session.Apply(ctx, []dialect.WriteSet{set})
+	return result, err
+}
+
+func (d *debt) sameVersion(row int, all []dialect.Cells, found dialect.Matches, at int) bool {
+	for i := range d.Version {
+		version := all[len(d.Match)+i]
+		if bus.Compare(version.Column.Key(version.Values.At(row)), version.Column.Key(found.Values[i].At(at))) != 0 {
+			return false
+		}
+	}
+	return !d.RowVersion || *d.Rows[row][len(d.Rows[row])-1] == found.Values[len(d.Version)].At(at).Text()
+}

@@ -1,0 +1,209 @@
+package runtx
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/internal/faultpoint"
+)
+
+// DebtsTable holds the flags that are owed. A debt's account is a digest of its
+// branch and its source database's identity, so it is paid to no other database.
+var DebtsTable = dialect.TableDef{Name: dialect.Name{Table: "millrace_debts"}, Key: []string{"project", "account", "id"}, Columns: []dialect.ColumnDef{
+	NameColumn("project", MaxName), NameColumn("account", digestLength), NameColumn("id", 36),
+	{Name: "source", Type: bus.String, Exact: true}, {Name: "flags", Type: bus.String, Exact: true}, FormatColumn,
+}}
+
+// bill is a debt with its place in the ledger.
+type bill struct {
+	debt
+	id    string
+	flags *Flags // any of the run's Flags on the debt's source
+}
+
+func (r *Run) account(f *Flags) string { return Digest(r.Branch + "\x00" + f.source) }
+
+func (r *Run) billKey(b *bill) []*bus.Vector {
+	return []*bus.Vector{Texts(r.Project, 1), Texts(r.account(b.flags), 1), Texts(b.id, 1)}
+}
+
+// writeBill adds the bill as it now stands, unless nothing is left of it.
+func (r *Run) writeBill(sets *Sets, b *bill) {
+	if len(b.Rows) > 0 {
+		sets.Add(r.ledger.debts.Insert(append(r.billKey(b), Texts(b.flags.source, 1), Texts(b.encode(), 1))...))
+	}
+}
+
+func (d *debt) encode() string {
+	text, _ := json.Marshal(d) // strings and bools always encode
+	return string(text)
+}
+
+func (r *Run) rewriteBill(ctx context.Context, b *bill) error {
+	if r.ledger.debts == nil {
+		return nil
+	}
+	var sets Sets
+	sets.Add(r.ledger.debts.Delete(r.billKey(b)...))
+	if r.writeBill(&sets, b); sets.Err != nil {
+		return sets.Err
+	}
+	return r.ledger.target.apply(ctx, sets.List...)
+}
+
+// Settle checks the flagged tables and pays what earlier runs still owe them.
+// It must precede the snapshot, or rows that were delivered would be read again.
+func (r *Run) Settle(ctx context.Context) (err error) {
+	for _, flags := range r.Flags {
+		if err := flags.resolve(ctx, r); err != nil {
+			return fmt.Errorf("setup_input: %w", err)
+		}
+	}
+	if len(r.Flags) == 0 || r.ledger.target == nil {
+		return nil
+	}
+	if r.ledger.debts, err = r.ledger.target.Own(ctx, DebtsTable, !r.DryRun); r.ledger.debts == nil {
+		return err
+	}
+	for i, flags := range r.Flags {
+		if slices.IndexFunc(r.Flags, func(f *Flags) bool { return f.source == flags.source }) == i {
+			if err := r.settleSource(ctx, flags); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Run) settleSource(ctx context.Context, flags *Flags) error {
+	debts, session := r.ledger.debts, r.ledger.target.Session
+	account, err := debts.Cells(Texts(r.Project, 1), Texts(r.account(flags), 1))
+	if err != nil {
+		return err
+	}
+	ids, err := session.Match(ctx, dialect.Match{Table: debts.Table, Keys: account, Return: debts.Columns[2:3]})
+	if err != nil {
+		return err
+	}
+	for row := range ids.Keys {
+		b := &bill{id: ids.Values[0].At(row).Text(), flags: flags}
+		stored, err := debts.Find(ctx, session, r.billKey(b)...)
+		if err != nil {
+			return err
+		}
+		if len(stored.Keys) == 0 {
+			continue
+		}
+		if err := json.Unmarshal(stored.Values[1].At(0).Bytes(), &b.debt); err != nil {
+			return fmt.Errorf("%s holds a damaged row, id %s: %w", debts.Table.Name, b.id, err)
+		}
+		if !r.DryRun {
+			if err := r.payBill(ctx, b); err != nil {
+				return err
+			}
+		}
+		if err := r.holdBack(&b.debt, flags.source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdBack keeps rows that are still owed a flag from being delivered again.
+func (r *Run) holdBack(d *debt, source string) error {
+	for _, f := range r.Flags {
+		if d.Rejected || f.source != source || f.table.Name != (dialect.Name{Schema: d.Schema, Table: d.Table}) || !slices.Equal(f.Match, d.Match) {
+			continue
+		}
+		keys, err := d.cells(f.table, d.Match, 0)
+		if err != nil {
+			return err
+		}
+		if f.owed == nil {
+			f.owed = map[string]bool{}
+		}
+		vectors := dialect.Vectors(keys)
+		for row := range d.Rows {
+			f.owed[string(f.appendKey(nil, vectors, row))] = true
+		}
+	}
+	return nil
+}
+
+// payBill sets a stored debt's flags in a transaction of their own, and then clears the debt.
+func (r *Run) payBill(ctx context.Context, b *bill) error {
+	source, err := r.Target(ctx, b.flags.Connection)
+	if err == nil {
+		err = r.tryBill(ctx, source, b)
+	}
+	if errors.Is(err, dialect.ErrLocked) {
+		r.FollowUp, source.open = true, false
+		return source.Session.Rollback(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the rows are delivered, but flagging them in %s failed, and the next run tries again first: %w", b.Table, err)
+	}
+	faultpoint.Reach(faultpoint.FlagsCommitted)
+	return r.rewriteBill(ctx, b)
+}
+
+func (r *Run) tryBill(ctx context.Context, source *Target, b *bill) error {
+	versioned, _ := source.Session.(dialect.Versioned)
+	if b.Attempt != "" && versioned != nil {
+		if committed, err := versioned.Committed(ctx, b.Attempt); err != nil {
+			return err
+		} else if committed {
+			b.Rows = b.Locked
+		}
+	}
+	if b.Attempt, b.Locked = "", nil; len(b.Rows) == 0 {
+		return nil
+	}
+	paid, err := b.payIn(ctx, source)
+	if err != nil {
+		return err
+	}
+	// Paying twice would swallow a flag that the application has reset in between.
+	// A row version prevents that by itself; otherwise the attempt goes on record.
+	if versioned != nil && !b.RowVersion && source != r.ledger.target {
+		attempt := *b
+		if attempt.Attempt, err = versioned.TransactionID(ctx); err != nil {
+			return err
+		}
+		attempt.Locked = paid.locked
+		if err := r.rewriteBill(ctx, &attempt); err != nil {
+			return err
+		}
+	}
+	faultpoint.Reach(faultpoint.FlagsWritten)
+	if err := source.commit(ctx); err != nil {
+		return err
+	}
+	r.count(paid)
+	b.Rows = paid.locked
+	return nil
+}
+
+func (d *debt) payIn(ctx context.Context, source *Target) (payment, error) {
+	if err := source.Begin(ctx); err != nil {
+		return payment{}, err
+	}
+	if err := source.Session.Flagging(ctx); err != nil {
+		return payment{}, err
+	}
+	return d.pay(ctx, source)
+}
+
+func (r *Run) count(paid payment) {
+	r.Flagged += int64(paid.flagged)
+	r.FollowUp = r.FollowUp || paid.changed > 0 || len(paid.locked) > 0
+}
+
+func newBill(d *debt, flags *Flags) *bill { return &bill{debt: *d, id: uuid.NewString(), flags: flags} }

@@ -1,0 +1,150 @@
+package runtx
+
+import (
+	"context"
+	"errors"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// Format is the version of every table that Millrace keeps in a user's database. Each row carries it.
+const Format = 1
+
+// FormatColumn is the last column of each of those tables.
+var FormatColumn = dialect.ColumnDef{Name: "format", Type: bus.Int, Min: -1 << 15, Max: 1<<15 - 1}
+
+// NameColumn is a short exact text, fit for a key.
+func NameColumn(name string, size int) dialect.ColumnDef {
+	return dialect.ColumnDef{Name: name, Type: bus.String, Size: size, Exact: true}
+}
+
+// MaxName is the longest project id or operator name, in bytes.
+const MaxName = 100
+
+// Owned is one of Millrace's own tables, with its columns in the order of its definition.
+type Owned struct {
+	Table   *dialect.Table
+	Columns []*dialect.Column
+}
+
+// Adopt checks that a table has the layout of def. One that does not is refused, never altered.
+func Adopt(table *dialect.Table, def dialect.TableDef) (*Owned, error) {
+	owned := &Owned{Table: table}
+	for _, wanted := range def.Columns {
+		column := table.Column(wanted.Name)
+		if column == nil {
+			return nil, fault.New(fault.Setup, "%s exists, but is not laid out as this version of Millrace keeps it: it has no column %s; "+
+				"rename that table, or use the Millrace that made it", table.Name, wanted.Name)
+		}
+		owned.Columns = append(owned.Columns, column)
+	}
+	return owned, nil
+}
+
+// Own returns one of Millrace's tables. Without create, a missing one is nil.
+func (t *Target) Own(ctx context.Context, def dialect.TableDef, create bool) (*Owned, error) {
+	t.pool.mutex.Lock()
+	table := t.pool.ledger[def.Name]
+	t.pool.mutex.Unlock()
+	if table != nil {
+		return Adopt(table, def)
+	}
+	table, err := t.Shape(ctx, def.Name, func(existing *dialect.Table) []string {
+		if existing != nil || !create {
+			return nil
+		}
+		return def.Create(t.Dialect)
+	})
+	if !create && errors.Is(err, dialect.ErrNoTable) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.pool.mutex.Lock()
+	defer t.pool.mutex.Unlock()
+	if t.pool.ledger == nil {
+		t.pool.ledger = map[dialect.Name]*dialect.Table{}
+	}
+	if !t.DryRun { // what a dry run creates is rolled back
+		t.pool.ledger[def.Name] = table
+	}
+	return Adopt(table, def)
+}
+
+// Cells fits one vector to each of the first columns.
+func (o *Owned) Cells(vectors ...*bus.Vector) ([]dialect.Cells, error) {
+	cells := make([]dialect.Cells, len(vectors))
+	for i, vector := range vectors {
+		var err error
+		if cells[i], err = o.Columns[i].Cells(vector); err != nil {
+			return nil, fault.New(fault.Failed, "%s: %w", o.Table.Name, err)
+		}
+	}
+	return cells, nil
+}
+
+// Insert is the set that inserts rows: a vector for each column but the format.
+func (o *Owned) Insert(vectors ...*bus.Vector) (dialect.WriteSet, error) {
+	rows := vectors[0].Len()
+	cells, err := o.Cells(append(vectors, bus.Repeat(bus.IntValue(Format), rows))...)
+	return dialect.WriteSet{Operation: dialect.Insert, Table: o.Table, Rows: rows, Set: cells}, err
+}
+
+// Delete is the set that deletes by the first columns.
+func (o *Owned) Delete(vectors ...*bus.Vector) (dialect.WriteSet, error) {
+	cells, err := o.Cells(vectors...)
+	return dialect.WriteSet{Operation: dialect.Delete, Table: o.Table, Rows: vectors[0].Len(), Where: cells}, err
+}
+
+// Find matches by the first columns, and returns all the others.
+func (o *Owned) Find(ctx context.Context, session dialect.Session, vectors ...*bus.Vector) (dialect.Matches, error) {
+	keys, err := o.Cells(vectors...)
+	if err != nil {
+		return dialect.Matches{}, err
+	}
+	found, err := session.Match(ctx, dialect.Match{Table: o.Table, Keys: keys, Return: o.Columns[len(keys):]})
+	for row := 0; err == nil && row < len(found.Keys); row++ {
+		err = o.CheckFormat(found.Values[len(found.Values)-1].At(row))
+	}
+	return found, err
+}
+
+// CheckFormat refuses a row that a later Millrace wrote.
+func (o *Owned) CheckFormat(format bus.Value) error {
+	if format.Int() != Format {
+		return fault.New(fault.Setup, "%s holds rows of format %s, and this Millrace reads format %d; upgrade it", o.Table.Name, format, Format)
+	}
+	return nil
+}
+
+// Texts repeats a text n times.
+func Texts(text string, n int) *bus.Vector { return bus.Repeat(bus.StringValue(text), n) }
+
+// Sets collects write sets, and the first error in making them.
+type Sets struct {
+	List []dialect.WriteSet
+	Err  error
+}
+
+// Add takes the results of Owned.Insert or Owned.Delete.
+func (s *Sets) Add(set dialect.WriteSet, err error) {
+	if s.Err == nil && set.Rows > 0 {
+		s.List, s.Err = append(s.List, set), err
+	}
+}
+
+// Apply writes the sets in the target's transaction.
+func (s *Sets) Apply(ctx context.Context, target *Target) error {
+	if s.Err != nil || len(s.List) == 0 {
+		return s.Err
+	}
+	if err := target.Begin(ctx); err != nil {
+		return err
+	}
+	_, err := target.Session.Apply(ctx, s.List)
+	s.List = nil
+	return err
+}

@@ -1,0 +1,135 @@
+package runtx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// Target is the run's writing session on one connection. All outputs on that
+// connection share it, and so share its transaction.
+type Target struct {
+	Session dialect.Session
+	Dialect dialect.Dialect
+	DryRun  bool
+
+	pool      *Pool
+	isolation dialect.Isolation
+	open      bool
+	locks     []string
+	tables    map[dialect.Name]*dialect.Table
+}
+
+// Begin makes sure that the transaction is open. Call it before every write.
+func (t *Target) Begin(ctx context.Context) error {
+	if t.open {
+		return nil
+	}
+	t.open = true
+	return t.Session.Begin(ctx, dialect.TxOptions{Isolation: t.isolation})
+}
+
+func (t *Target) commit(ctx context.Context) error {
+	if !t.open {
+		return nil
+	}
+	t.open = false
+	if err := t.Session.Commit(ctx); err != nil {
+		return fmt.Errorf("commit on %s: %w", t.pool.Name, err)
+	}
+	return nil
+}
+
+// apply writes and commits a transaction of its own.
+func (t *Target) apply(ctx context.Context, sets ...dialect.WriteSet) error {
+	if err := t.Begin(ctx); err != nil {
+		return err
+	}
+	if _, err := t.Session.Apply(ctx, sets); err != nil {
+		return err
+	}
+	return t.commit(ctx)
+}
+
+// Lock holds a named lock of the database until the run ends.
+func (t *Target) Lock(ctx context.Context, name string) error {
+	if slices.Contains(t.locks, name) {
+		return nil
+	}
+	if err := t.Session.Lock(ctx, name); err != nil {
+		return err
+	}
+	t.locks = append(t.locks, name)
+	return nil
+}
+
+// Describe reads a table from the catalogue, once per run.
+func (t *Target) Describe(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
+	if table := t.tables[name]; table != nil {
+		return table, nil
+	}
+	table, err := t.Session.Describe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if t.tables == nil {
+		t.tables = map[dialect.Name]*dialect.Table{}
+	}
+	t.tables[name] = table
+	return table, nil
+}
+
+// Shape brings a table into the form that a run needs, and describes it. plan
+// gets the table, or nil if there is none, and returns the DDL that is due. It
+// is asked again under a lock, so that runs that start together do not collide.
+func (t *Target) Shape(ctx context.Context, name dialect.Name, plan func(*dialect.Table) []string) (*dialect.Table, error) {
+	table, err := t.Describe(ctx, name)
+	if err != nil && !errors.Is(err, dialect.ErrNoTable) || len(plan(table)) == 0 {
+		return table, err
+	}
+	const lock = "ddl"
+	if t.DryRun {
+		if !t.Dialect.Traits().TransactionalDDL {
+			return nil, fault.New(fault.Setup, "a dry run cannot create or alter %s, because %s commits DDL; "+
+				"run once without --dry-run, or apply the output of millrace sql", name, t.Dialect.Traits().Name)
+		}
+		err = t.Begin(ctx)
+	} else {
+		err = t.Session.Lock(ctx, lock)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.tables = nil
+	if table, err = t.Session.Describe(ctx, name); err == nil || errors.Is(err, dialect.ErrNoTable) {
+		err = t.Session.Alter(ctx, plan(table))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot create or alter %s: %w; millrace sql prints the statements for a DBA to run", name, err)
+	}
+	if !t.DryRun {
+		if err := t.Session.Unlock(ctx, lock); err != nil {
+			return nil, err
+		}
+	}
+	return t.Describe(ctx, name)
+}
+
+func (t *Target) close(ctx context.Context, trusted bool) {
+	if trusted && t.open {
+		trusted = t.Session.Rollback(ctx) == nil
+	}
+	for _, name := range t.locks {
+		trusted = trusted && t.Session.Unlock(ctx, name) == nil
+	}
+	if trusted {
+		t.pool.Release(t.Session)
+		return
+	}
+	t.Session.Close()
+	t.pool.forget()
+}

@@ -1,0 +1,18 @@
+// Package faultpoint names the steps between a job and its completion at which
+// a test can stop the process. Only a build with the tag "faultpoints" can be stopped.
+package faultpoint
+
+// Name is one step.
+type Name string
+
+// The steps, in the order in which a run reaches them.
+const (
+	Locked               Name = "locked"
+	SnapshotTaken        Name = "snapshot-taken"
+	RowsWritten          Name = "rows-written"
+	OthersCommitted      Name = "others-committed"
+	BeforeDecidingCommit Name = "before-deciding-commit"
+	DecidingCommitted    Name = "deciding-committed"
+	FlagsWritten         Name = "flags-written"
+	FlagsCommitted       Name = "flags-committed"
+)

@@ -1,0 +1,6 @@
+//go:build !faultpoints
+
+package faultpoint
+
+// Reach does nothing in this build.
+func Reach(Name) {}
