@@ -23,7 +23,7 @@ type Env struct {
 	Payloads []gjson.Result
 	// Written is how many records of the payload an earlier attempt has committed.
 	Written int64
-	// Counts is the operator's share of the result. The graph keeps In, Out, Read and Flagged.
+	// Counts is the operator's share of the result. The graph keeps In, Out and Read.
 	Counts *Counts
 }
 
@@ -48,7 +48,25 @@ type Counts struct {
 	// In and Out count the rows that it took and that left by Main.
 	In, Out int64
 
-	Read, Inserted, Updated, Deleted, Skipped, Rejected, Flagged int64
+	Read, Inserted, Updated, Deleted, Skipped, Rejected int64
+
+	committed *Counts
+}
+
+// MarkCommitted notes that what was counted so far outlasts a failure of the run.
+func (c *Counts) MarkCommitted() {
+	c.committed = nil
+	c.committed = new(*c)
+}
+
+// Committed is what is left of the counts when the run fails.
+func (c *Counts) Committed() Counts {
+	left := Counts{}
+	if c.committed != nil {
+		left = *c.committed
+	}
+	left.In, left.Out, left.Read = c.In, c.Out, c.Read
+	return left
 }
 
 // Add adds other to c.
@@ -61,7 +79,6 @@ func (c *Counts) Add(other Counts) {
 	c.Deleted += other.Deleted
 	c.Skipped += other.Skipped
 	c.Rejected += other.Rejected
-	c.Flagged += other.Flagged
 }
 
 // Connection returns the connection that a checked choice stands for.

@@ -86,6 +86,7 @@ func (r *Run) commit(ctx context.Context, receipt Receipt) error {
 			return err
 		}
 	}
+	r.Decided = receipt.Done
 	faultpoint.Reach(faultpoint.DecidingCommitted)
 	return due.Each(func(row *bus.Batch) error {
 		b := &bill{id: row.At(0, 1).Text(), flags: r.Flags[row.At(0, 0).Int()]}

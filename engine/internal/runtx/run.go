@@ -47,6 +47,8 @@ type Run struct {
 	Started time.Time
 	// Receipts holds what earlier attempts left of each of Plan.Jobs.
 	Receipts []Receipt
+	// Decided is true once the last deciding commit is through.
+	Decided bool
 	// Flagged counts the source rows flagged as done.
 	Flagged int64
 	// FollowUp is true when a delivered row stayed unflagged, so that another run is due.

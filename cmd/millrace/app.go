@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"github.com/millrace/millrace/engine"
+)
+
+// App is what every command is given.
+type App struct {
+	// Ctx ends on SIGINT or SIGTERM.
+	Ctx context.Context
+	Dir string
+	// Log goes to stderr: readable on a terminal, JSON elsewhere.
+	Log    zerolog.Logger
+	Stdout io.Writer
+}
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
+
+func newApp(ctx context.Context, line *commandLine) *App {
+	var sink io.Writer = os.Stderr
+	if onTerminal() {
+		sink = zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly}
+	}
+	level, _ := zerolog.ParseLevel(line.LogLevel) // the parser admits only levels that exist
+	return &App{Ctx: ctx, Dir: line.Workspace, Stdout: os.Stdout, Log: zerolog.New(sink).Level(level).With().Timestamp().Logger()}
+}
+
+// Load reads the workspace, which the caller closes.
+func (a *App) Load(options ...engine.Option) (*engine.Workspace, error) {
+	return engine.Load(a.Dir, options...)
+}
+
+func printJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// printTable aligns rows under a header. Control characters in data never reach the terminal.
+func printTable(out io.Writer, header []string, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.Map(func(r rune) rune {
+				if unicode.IsControl(r) {
+					return ' '
+				}
+				return r
+			}, cell)
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}

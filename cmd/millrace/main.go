@@ -1,0 +1,73 @@
+// Millrace moves rows between databases when PostgreSQL says that something changed.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // schedules need time zones on machines that have none
+
+	"github.com/alecthomas/kong"
+
+	"github.com/millrace/millrace/engine"
+)
+
+type commandLine struct {
+	Workspace string `short:"C" default:"." placeholder:"DIR" help:"The workspace: the folder that holds millrace.yaml."`
+	LogLevel  string `default:"info" enum:"debug,info,warn,error" env:"MILLRACE_LOG_LEVEL" help:"The least level that is logged: ${enum}."`
+
+	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
+	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
+}
+
+// The exit codes besides 0.
+const (
+	exitFailed  exitCode = 1
+	exitUsage   exitCode = 2
+	exitRejects exitCode = 3
+)
+
+// exitCode is an error that sets the exit code, for a command that has already said why.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() { os.Exit(int(execute())) }
+
+func execute() exitCode {
+	var line commandLine
+	parser := kong.Must(&line, kong.Name("millrace"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Description("Millrace moves rows between databases when PostgreSQL says that something changed."))
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "millrace: %v; see millrace --help\n", err)
+		return exitUsage
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	return report(command.Run(newApp(ctx, &line)))
+}
+
+func report(err error) exitCode {
+	if code, said := errors.AsType[exitCode](err); said || err == nil {
+		return code
+	}
+	if problems, invalid := errors.AsType[engine.Problems](err); invalid {
+		fmt.Fprintln(os.Stderr, problems)
+		return exitUsage
+	}
+	fmt.Fprintf(os.Stderr, "millrace: %v\n", err)
+	if _, misused := errors.AsType[usageError](err); misused || engine.Classify(err) == engine.BadSetup {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/postgres"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/names"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+const (
+	workspaceFile  = "millrace.yaml"
+	projectsFolder = "projects"
+)
+
+type workspaceSettings struct {
+	config.Place
+	Control     string             `yaml:"control" doc:"The PostgreSQL connection that holds schema \"millrace\". Only serve and the job commands need it."`
+	Connections config.Map[string] `yaml:"connections" doc:"A URL for each name: postgres://, mysql://, sqlserver://, sqlite:PATH, mongodb:// or smtp://."`
+	Workers     int                `yaml:"workers" default:"8" min:"1" doc:"How many runs one serve process carries at once."`
+	Retention   config.Duration    `yaml:"retention" default:"30d" doc:"How long finished jobs and runs are kept, or off for ever. Failed jobs stay until they are retried or cancelled."`
+	HTTP        *httpSettings      `yaml:"http" doc:"The web service and the console."`
+}
+
+type httpSettings struct {
+	config.Place
+	Listen string `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to listen on."`
+	Token  string `yaml:"token" required:"true" doc:"The secret that every request must bring; write it as ${MILLRACE_TOKEN}."`
+}
+
+// Option changes how a workspace is loaded.
+type Option func(*loadOptions)
+
+type loadOptions struct{ tag string }
+
+// WithSessionTag marks every database session of the workspace, for Evict.
+// A tag is up to 40 letters, digits and dashes.
+func WithSessionTag(tag string) Option { return func(o *loadOptions) { o.tag = tag } }
+
+// Load reads and checks the workspace in dir, without touching a database.
+// If its files are invalid, the error is Problems and lists all that is wrong.
+func Load(dir string, options ...Option) (*Workspace, error) {
+	var chosen loadOptions
+	for _, option := range options {
+		option(&chosen)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(dir, workspaceFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.Setup, "there is no %s in %s; name the workspace with -C, or make one with millrace init", workspaceFile, dir)
+	}
+	w := &Workspace{dir: dir}
+	var problems, warnings config.Problems
+	root, _ := w.parse(workspaceFile, &problems)
+	if root == nil {
+		return nil, publicProblems(problems)
+	}
+	config.Decode(root, &w.settings, &problems)
+	w.connect(dialect.Options{Dir: dir, Tag: chosen.tag}, &problems)
+	entries, err := os.ReadDir(filepath.Join(dir, projectsFolder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Wrap(fault.Setup, err)
+	}
+	for _, entry := range entries {
+		extension := strings.ToLower(filepath.Ext(entry.Name()))
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && (extension == ".yaml" || extension == ".yml") {
+			w.projects = append(w.projects, w.loadProject(entry.Name(), &problems, &warnings))
+		}
+	}
+	if w.checkProjects(&problems); len(problems) > 0 {
+		return nil, publicProblems(problems)
+	}
+	w.warnings = publicProblems(warnings)
+	return w, nil
+}
+
+func (w *Workspace) parse(file string, problems *config.Problems) (*config.Node, string) {
+	text, err := config.ReadText(filepath.Join(w.dir, file))
+	if err != nil {
+		problems.Add(config.Pos{File: file, Line: 1, Column: 1}, "%v", err)
+		return nil, ""
+	}
+	return config.Parse(file, text, problems), text
+}
+
+func (w *Workspace) connect(options dialect.Options, problems *config.Problems) {
+	for _, entry := range w.settings.Connections {
+		connection := operator.Connection{Name: entry.Key, URL: entry.Value}
+		scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(entry.Value), "jdbc:"), ":")
+		connection.Family = otherFamilies[scheme]
+		schemes := slices.Sorted(maps.Keys(otherFamilies))
+		for _, d := range dialects {
+			if schemes = append(schemes, d.Traits().Schemes...); slices.Contains(d.Traits().Schemes, scheme) {
+				connection.Family, connection.Dialect = "sql", d
+				w.pools = append(w.pools, runtx.NewPool(entry.Key, d, entry.Value, options))
+			}
+		}
+		unset := slices.ContainsFunc(*problems, func(p config.Problem) bool { return p.Pos.Line == entry.Pos.Line })
+		if connection.Family == "" && !unset { // the text is not shown: it may be all password
+			problems.Add(entry.Pos, "connection %q must be a URL that begins with one of %s, and a colon", entry.Key, strings.Join(schemes, ", "))
+		}
+		w.connections = append(w.connections, connection)
+	}
+	control, at := w.settings.Control, w.settings.At("control")
+	switch connection := (&operator.Scope{Connections: w.connections}).Lookup(control); {
+	case control == "":
+	case connection == nil:
+		problems.Add(at, "control must name one of the connections%s", names.Hint(control, w.settings.Connections.Keys()))
+	case connection.Family != "" && connection.Dialect != postgres.Dialect{}:
+		problems.Add(at, "control must be a PostgreSQL connection, and %q is not", control)
+	}
+	if http := w.settings.HTTP; http != nil && http.Has("token") && strings.TrimSpace(http.Token) == "" {
+		problems.Add(http.At("token"), "the token is empty, and the web service never serves without one")
+	}
+}
+
+// checkProjects checks what projects say of each other.
+func (w *Workspace) checkProjects(problems *config.Problems) {
+	for i, project := range w.projects {
+		for _, other := range w.projects[:i] {
+			if other.ID == project.ID || other.Name == project.Name {
+				problems.Add(project.settings.At("id"), "%s has the same name or id, and the two would share their jobs and stored state; change one", other.file)
+			}
+			if other.Lock == project.Lock {
+				other.sharesLock, project.sharesLock = true, true
+			}
+		}
+		at := project.settings.Run.At("on_failure")
+		if _, err := w.Project(project.OnFailure); project.OnFailure != "" && err != nil {
+			problems.Add(at, "%v", err)
+		} else if project.OnFailure == project.Name {
+			problems.Add(at, "on_failure must name another project")
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/graph"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Project is one file of a workspace. Its fields are for reading.
+type Project struct {
+	// Name is the file's name, which jobs use. ID is what stored state belongs to.
+	Name, ID string
+	// Hash changes with the file.
+	Hash string
+	// Incremental is true with setup_input or a cursor.
+	Incremental bool
+	// NeedsPayload is true if a job without parameters cannot run.
+	NeedsPayload bool
+
+	Concurrency, Attempts int
+	// Timeout is 0 for none.
+	Timeout                time.Duration
+	Queue, OnFailure, Lock string
+	Triggers               []Trigger
+	Parameters             []Parameter
+
+	file       string
+	settings   projectSettings
+	graph      *graph.Graph
+	sharesLock bool
+}
+
+// Parameter is something that a job may carry.
+type Parameter struct {
+	// Name is "$" for the whole payload.
+	Name, Type string
+	Required   bool
+	Default    json.RawMessage
+	Values     []string
+	// Data marks one that an input_data reads: an object, or an array of objects.
+	Data bool
+}
+
+type projectSettings struct {
+	config.Place
+	ID         string                         `yaml:"id" doc:"What stored state belongs to, so that the file can be renamed. Default: the file's name."`
+	Parameters config.Map[operator.Parameter] `yaml:"parameters" doc:"Typed values that a job may carry, and SQL may use as @name."`
+	Triggers   []triggerSettings              `yaml:"triggers" doc:"What starts jobs, besides SQL and the command line."`
+	Run        runSettings                    `yaml:"run" doc:"How the queue runs the project."`
+	Operators  config.Map[*config.Node]       `yaml:"operators" required:"true" doc:"The graph: a name for each operator."`
+}
+
+type runSettings struct {
+	config.Place
+	Concurrency int             `yaml:"concurrency" default:"1" min:"1" doc:"How many runs may overlap. With 1, jobs are served in order."`
+	Attempts    int             `yaml:"attempts" default:"10" min:"1" doc:"How often a run is tried after a deadlock or the like. Waiting for a database that is down uses none."`
+	Timeout     config.Duration `yaml:"timeout" default:"none" doc:"The longest that one attempt may take."`
+	Fold        bool            `yaml:"fold" default:"true" doc:"Whether waiting jobs may share a run, where the result cannot differ."`
+	Queue       string          `yaml:"queue" default:"default" doc:"The queue, for serve --queues."`
+	OnFailure   string          `yaml:"on_failure" doc:"A project that gets each failed job as its payload."`
+	Lock        string          `yaml:"lock" doc:"Projects with one lock never run at once. Default: the project's id."`
+}
+
+// queueName is what River accepts.
+var queueName = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+
+func (w *Workspace) loadProject(fileName string, problems, warnings *config.Problems) *Project {
+	p := &Project{Name: strings.TrimSuffix(fileName, path.Ext(fileName)), file: path.Join(projectsFolder, fileName)}
+	p.ID = p.Name
+	root, text := w.parse(p.file, problems)
+	if root == nil {
+		return p
+	}
+	s := &p.settings
+	config.Decode(&config.Node{Pos: root.Pos}, &s.Run, problems) // the defaults, where run is left out
+	config.Decode(root, s, problems)
+	if s.ID != "" {
+		p.ID = s.ID
+	}
+	p.Hash, p.Concurrency, p.Attempts, p.Timeout = runtx.Digest(text), s.Run.Concurrency, s.Run.Attempts, time.Duration(s.Run.Timeout)
+	p.Queue, p.OnFailure, p.Lock = s.Run.Queue, s.Run.OnFailure, s.Run.Lock
+	if p.Lock == "" {
+		p.Lock = p.ID
+	}
+	for i := range s.Parameters {
+		s.Parameters[i].Value.Check(problems)
+	}
+	checker := operator.Checker{Scope: &operator.Scope{Dir: w.dir, Connections: w.connections, Declared: s.Parameters}, Problems: problems, Warnings: warnings}
+	p.graph = graph.Build(s.Operators, kinds, checker)
+	p.Incremental = p.graph.Scope.Incremental
+	p.listParameters(&checker)
+	p.check(&checker)
+	p.Triggers = checkTriggers(s.Triggers, &checker, p, w.settings.Control)
+	return p
+}
+
+func (p *Project) check(c *operator.Checker) {
+	s := &p.settings
+	if len(p.ID) > runtx.MaxName || len(p.Name) > runtx.MaxName {
+		c.Errorf(s.At("id"), "a project's name and id are at most %d bytes", runtx.MaxName)
+	}
+	if s.Has("operators") && len(s.Operators) == 0 {
+		c.Errorf(s.At("operators"), "a project needs at least an input and an output")
+	}
+	if p.Concurrency > 1 && p.Incremental {
+		c.Errorf(s.Run.At("concurrency"), "two runs of a project with setup_input or a cursor would read and deliver the same rows; "+
+			"keep concurrency: 1, or split the rows between projects")
+	}
+	if p.Concurrency > 1 && s.Run.Has("lock") {
+		c.Errorf(s.Run.At("lock"), "a lock lets one run through at a time; remove it, or set concurrency: 1")
+	}
+	if !queueName.MatchString(p.Queue) || len(p.Queue) > 64 {
+		c.Errorf(s.Run.At("queue"), "a queue's name is up to 64 small letters and digits, with single _ or - between them")
+	}
+}
+
+func (p *Project) listParameters(c *operator.Checker) {
+	for _, entry := range p.settings.Parameters {
+		parameter := Parameter{Name: entry.Key, Type: entry.Value.Type.String(), Required: entry.Value.Default == nil, Values: entry.Value.Texts()}
+		if !parameter.Required {
+			parameter.Default = entry.Value.Default.Value.AppendJSON(nil)
+		}
+		p.Parameters = append(p.Parameters, parameter)
+	}
+	for _, node := range p.graph.Nodes {
+		reads := node.Traits.Payload
+		if reads == nil {
+			continue
+		}
+		switch i := slices.IndexFunc(p.Parameters, func(other Parameter) bool { return other.Name == reads.Parameter }); {
+		case i < 0:
+			p.Parameters = append(p.Parameters, Parameter{Name: reads.Parameter, Type: "json", Required: !reads.Optional, Data: true})
+		case p.Parameters[i].Data:
+			p.Parameters[i].Required = p.Parameters[i].Required || !reads.Optional
+		default:
+			c.Errorf(p.settings.Parameters[i].Pos, "%s reads %q as its data, which needs no declaration; remove this one", node.Name, reads.Parameter)
+		}
+	}
+	p.NeedsPayload = slices.ContainsFunc(p.Parameters, func(parameter Parameter) bool { return parameter.Required })
+}

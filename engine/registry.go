@@ -1,0 +1,28 @@
+package engine
+
+import (
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/mysql"
+	"github.com/millrace/millrace/engine/internal/dialect/postgres"
+	"github.com/millrace/millrace/engine/internal/dialect/sqlite"
+	"github.com/millrace/millrace/engine/internal/dialect/sqlserver"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/input"
+)
+
+// kinds lists every operator, in the order of the reference.
+var kinds = []operator.Kind{
+	input.Data,
+	input.SQL,
+}
+
+// dialects lists every SQL database.
+var dialects = []dialect.Dialect{
+	postgres.Dialect{},
+	mysql.Dialect{},
+	sqlserver.Dialect{},
+	sqlite.Dialect{},
+}
+
+// otherFamilies gives the family of each URL scheme that is not a SQL database.
+var otherFamilies = map[string]string{"mongodb": "mongodb", "mongodb+srv": "mongodb", "smtp": "smtp", "smtps": "smtp"}

@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/graph"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+	"github.com/millrace/millrace/internal/faultpoint"
+)
+
+// Request asks for one run.
+type Request struct {
+	Project string
+	// Jobs are those that the run serves: none for one without parameters, and several only if Admit gave them one key.
+	Jobs []Job
+	// RunID is stored with the rows that the run writes. If it is 0, the clock gives one.
+	RunID int64
+	// Installation tells apart the queues whose job ids may meet in one target.
+	Installation string
+	// DryRun does everything but commit, flag, or finish a file or mail.
+	DryRun bool
+	// OnlyReceipts runs nothing, and only fills Result.Done, with the stored result if every job is done.
+	OnlyReceipts bool
+	// Progress, if set, gets the totals after each batch. It must not block.
+	Progress func(Counts)
+}
+
+// Run runs a project here and now, after any run of it that is in progress. A
+// job whose receipt says that it is done is not run again, so repeating a
+// request after any error is safe. The result describes a failure too.
+func (w *Workspace) Run(ctx context.Context, request Request) (Result, error) {
+	if request.RunID == 0 {
+		request.RunID = time.Now().UnixMicro()
+	}
+	result := newResult(request.RunID)
+	err := w.run(ctx, request, &result)
+	if err != nil {
+		result.fail(err)
+	}
+	return result, err
+}
+
+func (w *Workspace) run(ctx context.Context, request Request, result *Result) error {
+	project, err := w.Project(request.Project)
+	if err != nil {
+		return err
+	}
+	admitted, err := project.admitAll(request.Jobs)
+	if err != nil {
+		return err
+	}
+	if project.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, project.Timeout, fault.New(fault.TryAgain, "the run took longer than its timeout of %s", project.Timeout))
+		defer cancel()
+	}
+	plan := w.plan(project, admitted[0].arguments, request)
+	return w.within(ctx, plan, func(run *runtx.Run) error {
+		defer func() { result.Flagged, result.FollowUp, result.Warnings = run.Flagged, run.FollowUp, run.Warnings }()
+		env, err := pendingWork(run, project, admitted, result)
+		if err != nil || request.OnlyReceipts {
+			return err
+		}
+		if err := run.Settle(ctx); err != nil || len(env.Payloads) == 0 {
+			return err
+		}
+		return deliver(ctx, project.graph, env, request.Progress, result)
+	})
+}
+
+func (p *Project) admitAll(jobs []Job) ([]admission, error) {
+	if len(jobs) == 0 {
+		jobs = []Job{{}}
+	}
+	admitted := make([]admission, len(jobs))
+	for i, job := range jobs {
+		var err error
+		if admitted[i], err = p.admit(job); err != nil {
+			return nil, err
+		}
+	}
+	// The project may have been reloaded since the jobs were folded.
+	if len(jobs) > 1 {
+		key := p.foldKey(admitted[0])
+		if key == "" || slices.ContainsFunc(admitted[1:], func(a admission) bool { return p.foldKey(a) != key }) {
+			return nil, fault.New(fault.BadPayload, "these jobs cannot share a run")
+		}
+	}
+	return admitted, nil
+}
+
+func (w *Workspace) plan(project *Project, arguments operator.Arguments, request Request) runtx.Plan {
+	plan := runtx.Plan{ID: request.RunID, Project: project.ID, Installation: request.Installation, DryRun: request.DryRun, Pools: w.pools}
+	project.graph.Plan(&plan, arguments, w.settings.Control)
+	for _, job := range request.Jobs {
+		if job.ID != 0 {
+			plan.Jobs = append(plan.Jobs, job.ID)
+		}
+	}
+	switch {
+	case project.Concurrency > 1 && len(plan.Jobs) > 0:
+		plan.Locks = []string{fmt.Sprintf("job %s %s %d", plan.Installation, plan.Project, plan.Jobs[0])}
+	case project.Concurrency > 1:
+	case project.sharesLock:
+		plan.Locks = []string{"project " + project.Lock}
+	default:
+		plan.Locks = []string{"project " + project.Lock + plan.Branch}
+	}
+	return plan
+}
+
+// within does work under a run's locks, and undoes what it leaves uncommitted.
+func (w *Workspace) within(ctx context.Context, plan runtx.Plan, work func(*runtx.Run) error) error {
+	run, err := runtx.Start(ctx, plan)
+	if err == nil {
+		faultpoint.Reach(faultpoint.Locked)
+		err = work(run)
+	}
+	if cause := context.Cause(ctx); err != nil && cause != nil && !fault.Is(err, fault.OutcomeUnknown) {
+		err = cause
+	}
+	run.Close(ctx, err)
+	return err
+}
+
+// pendingWork returns what the receipts leave to do. If that is nothing, the result is the one that was stored.
+func pendingWork(run *runtx.Run, project *Project, admitted []admission, result *Result) (operator.Env, error) {
+	env, stored := operator.Env{Run: run, Arguments: admitted[0].arguments}, ""
+	for i, job := range admitted {
+		var receipt runtx.Receipt
+		if len(run.Receipts) == len(admitted) {
+			receipt = run.Receipts[i]
+		}
+		switch {
+		case receipt.Done:
+			result.Done, stored = append(result.Done, run.Jobs[i]), receipt.Result
+		case len(env.Payloads) == 0 || project.graph.Folds(): // equal jobs are served by the first one's payload
+			env.Payloads, env.Written = append(env.Payloads, job.payload), receipt.Records
+		}
+	}
+	if len(env.Payloads) > 0 || stored == "" {
+		return env, nil
+	}
+	return env, json.Unmarshal([]byte(stored), result)
+}
+
+func deliver(ctx context.Context, g *graph.Graph, env operator.Env, progress func(Counts), result *Result) error {
+	request := graph.Request{Env: env}
+	if progress != nil {
+		request.Progress = func(total operator.Counts) { progress(publicCounts(total)) }
+	}
+	outcomes, err := g.Run(ctx, request)
+	if err == nil {
+		result.take(outcomes)
+		var stored []byte
+		if stored, err = json.Marshal(result); err == nil {
+			err = env.Run.Commit(ctx, string(stored))
+		}
+	}
+	if err != nil && !env.Run.Decided {
+		for i := range outcomes {
+			outcomes[i].Counts = outcomes[i].Counts.Committed()
+		}
+		result.take(outcomes)
+	}
+	return err
+}
+
+// ForgetReceipts removes the receipts of jobs that the queue no longer has, wherever the project keeps them.
+func (w *Workspace) ForgetReceipts(ctx context.Context, installation, project string, jobIDs []int64) error {
+	p, err := w.Project(project)
+	if err != nil {
+		return err
+	}
+	var seen []string
+	for _, arguments := range p.branches() {
+		decider := w.plan(p, arguments, Request{}).Decider
+		if decider == "" || slices.Contains(seen, decider) {
+			continue
+		}
+		seen = append(seen, decider)
+		err := w.onTarget(ctx, decider, func(target *runtx.Target) error { return target.ForgetReceipts(ctx, installation, p.ID, jobIDs) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onTarget lends a session outside any project's lock.
+func (w *Workspace) onTarget(ctx context.Context, connection string, work func(*runtx.Target) error) error {
+	return w.within(ctx, runtx.Plan{Pools: w.pools}, func(run *runtx.Run) error {
+		target, err := run.Target(ctx, connection)
+		if err != nil {
+			return err
+		}
+		return work(target)
+	})
+}
+
+// branches lists every combination of the parameters that choose a connection,
+// source or table. The other parameters have their defaults, or are null.
+func (p *Project) branches() []operator.Arguments {
+	all := []operator.Arguments{nil}
+	for _, entry := range p.settings.Parameters {
+		values := []operator.Constant{{}}
+		if slices.Contains(p.graph.Scope.Branching, entry.Key) {
+			values = entry.Value.Values
+		} else if entry.Value.Default != nil {
+			values[0] = *entry.Value.Default
+		}
+		var longer []operator.Arguments
+		for _, arguments := range all {
+			for _, value := range values {
+				longer = append(longer, append(slices.Clone(arguments), operator.Argument{Name: entry.Key, Type: entry.Value.Type.Type, Value: value.Value}))
+			}
+		}
+		all = longer
+	}
+	return all
+}

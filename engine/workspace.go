@@ -1,0 +1,99 @@
+// Package engine is Millrace's front door: Load a workspace, then ask things of it.
+// It runs projects here and now; package jobs puts a durable queue before it.
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/names"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Workspace is a folder with millrace.yaml and projects/*.yaml, as it was when
+// loaded. It is safe for concurrent use, and connects to a database only when it must.
+type Workspace struct {
+	dir         string
+	settings    workspaceSettings
+	connections []operator.Connection
+	pools       []*runtx.Pool
+	projects    []*Project
+	warnings    Problems
+}
+
+// HTTP is where the web service listens, and the token that it demands.
+type HTTP struct{ Listen, Token string }
+
+// Control returns the URL of the database that holds schema "millrace".
+func (w *Workspace) Control() (string, error) {
+	if w.settings.Control == "" {
+		return "", fault.New(fault.Setup, "this needs a job queue: in millrace.yaml, set control to the PostgreSQL connection that is to hold it")
+	}
+	return w.ConnectionURL(w.settings.Control)
+}
+
+// ConnectionURL returns a connection's URL, which may hold a password.
+func (w *Workspace) ConnectionURL(name string) (string, error) {
+	if url := w.settings.Connections.Get(name); url != nil {
+		return *url, nil
+	}
+	return "", fault.New(fault.Setup, "millrace.yaml has no connection %q%s", name, names.Hint(name, w.settings.Connections.Keys()))
+}
+
+// Workers is how many runs one process carries at once.
+func (w *Workspace) Workers() int { return w.settings.Workers }
+
+// Retention is how long finished jobs and runs are kept; 0 is for ever.
+func (w *Workspace) Retention() time.Duration { return time.Duration(w.settings.Retention) }
+
+// HTTP is nil if the workspace has no web service.
+func (w *Workspace) HTTP() *HTTP {
+	if w.settings.HTTP == nil {
+		return nil
+	}
+	return &HTTP{w.settings.HTTP.Listen, w.settings.HTTP.Token}
+}
+
+// Warnings lists what is valid but worth knowing.
+func (w *Workspace) Warnings() Problems { return w.warnings }
+
+// Projects lists the projects by name.
+func (w *Workspace) Projects() []*Project { return slices.Clone(w.projects) }
+
+// Project returns the project of that name.
+func (w *Workspace) Project(name string) (*Project, error) {
+	known := make([]string, len(w.projects))
+	for i, project := range w.projects {
+		if known[i] = project.Name; project.Name == name {
+			return project, nil
+		}
+	}
+	return nil, fault.New(fault.Setup, "there is no project %q%s", name, names.Hint(name, known))
+}
+
+// Evict ends, on every database, the sessions of the workspace that was loaded WithSessionTag(tag), and so frees their locks.
+func (w *Workspace) Evict(ctx context.Context, tag string) error {
+	results := make(chan error, len(w.pools))
+	for _, pool := range w.pools {
+		go func() {
+			results <- pool.With(ctx, func(session dialect.Session) error { return session.Evict(ctx, tag) })
+		}()
+	}
+	var failures []error
+	for range w.pools {
+		failures = append(failures, <-results)
+	}
+	return errors.Join(failures...)
+}
+
+// Close ends the idle database sessions. Runs in progress go on, and end theirs when they finish.
+func (w *Workspace) Close() {
+	for _, pool := range w.pools {
+		pool.Close()
+	}
+}
