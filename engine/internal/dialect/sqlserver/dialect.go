@@ -34,7 +34,7 @@ const (
 func (Dialect) Traits() dialect.Traits {
 	return dialect.Traits{
 		Name:             "SQL Server",
-		Schemes:          []string{"sqlserver", "mssql", "jdbc:sqlserver"},
+		Schemes:          []string{"sqlserver", "mssql"},
 		Syntax:           syntax,
 		MaxName:          128,
 		TransactionalDDL: true,
