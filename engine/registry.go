@@ -7,6 +7,8 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect/sqlite"
 	"github.com/millrace/millrace/engine/internal/dialect/sqlserver"
 	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/filein"
+	"github.com/millrace/millrace/engine/internal/operator/fileout"
 	"github.com/millrace/millrace/engine/internal/operator/input"
 )
 
@@ -14,6 +16,8 @@ import (
 var kinds = []operator.Kind{
 	input.Data,
 	input.SQL,
+	filein.Kind,
+	fileout.Kind,
 }
 
 // dialects lists every SQL database.

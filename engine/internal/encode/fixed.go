@@ -1,0 +1,99 @@
+package encode
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/operator"
+)
+
+// longestFixedLine is in characters.
+const longestFixedLine = 1 << 20
+
+// checkFixed gives every column its offset, and puts the columns in that order.
+func (s *Settings) checkFixed(c *operator.Checker) {
+	if len(s.Columns) == 0 {
+		c.Errorf(s.At("columns"), "fixed needs columns, as in {id: {length: 6}, name: {length: 20}}")
+	}
+	end := 0
+	for i := range s.Columns {
+		entry := &s.Columns[i]
+		column := &entry.Value
+		if !column.Has("offset") {
+			column.Offset = end
+		}
+		switch end = column.Offset + column.Length; {
+		case !column.Has("length"):
+			c.Errorf(entry.Pos, "%s needs a length, as in {length: 10}", entry.Key)
+		case max(column.Offset, column.Length, end) > longestFixedLine:
+			c.Errorf(entry.Pos, "a line has at most %d characters", longestFixedLine)
+		case utf8.RuneCountInString(column.Pad) != 1:
+			c.Errorf(column.At("pad"), "pad must be one character")
+		}
+	}
+	slices.SortStableFunc(s.Columns, func(a, b config.Entry[Column]) int { return a.Value.Offset - b.Value.Offset })
+	for i := 1; i < len(s.Columns); i++ {
+		if before := s.Columns[i-1]; before.Value.Offset+before.Value.Length > s.Columns[i].Value.Offset {
+			c.Errorf(s.Columns[i].Pos, "%s begins inside %s; offsets count from 0", s.Columns[i].Key, before.Key)
+		}
+	}
+}
+
+func (s *Settings) bindFixed(f *Format, schema bus.Schema) error {
+	columns, err := s.bindColumns(schema, f.charset)
+	if err != nil {
+		return err
+	}
+	gaps, end := make([]string, len(columns)), 0
+	for i, c := range columns {
+		gaps[i], end = strings.Repeat(" ", c.Offset-end), c.Offset+c.Length
+		if s.hasHeader() {
+			if f.Header, err = c.appendFixed(append(f.Header, gaps[i]...), []byte(c.label), " "); err != nil {
+				return fault.New(fault.Setup, "the header: %w", err)
+			}
+		}
+	}
+	if f.Newline = []byte(s.Newline); s.hasHeader() {
+		f.Header = append(f.Header, s.Newline...)
+	}
+	appendRow := func(dst []byte, batch *bus.Batch, row int) (_ []byte, err error) {
+		text := make([]byte, 0, 64)
+		for i := range columns {
+			c := &columns[i]
+			dst = append(dst, gaps[i]...)
+			// A null is blank even in a field of zeros, where it would read as 0.
+			if value := batch.At(row, c.index); value.IsNull() {
+				dst, err = c.appendFixed(dst, []byte(s.NullText), " ")
+			} else if text, err = c.appendText(text[:0], value); err == nil {
+				dst, err = c.appendFixed(dst, text, c.Pad)
+			}
+			if err != nil {
+				return dst, badValue(batch, row, c.label, err)
+			}
+		}
+		return append(dst, s.Newline...), nil
+	}
+	f.body = func(out *sink) Writer { return &rowWriter{out, appendRow} }
+	return nil
+}
+
+func (c *flatColumn) appendFixed(dst, text []byte, pad string) ([]byte, error) {
+	spare := c.Length - utf8.RuneCount(text)
+	switch {
+	case spare < 0:
+		return dst, fmt.Errorf("%s has %d characters, and the field's length is %d", bus.StringValue(string(text)), c.Length-spare, c.Length)
+	case bytes.ContainsAny(text, "\r\n"):
+		return dst, fmt.Errorf("%s holds a line break, which would end the record", bus.StringValue(string(text)))
+	case c.Align == "left" || c.Align == "" && !c.typ.Numeric():
+		return append(append(dst, text...), strings.Repeat(pad, spare)...), nil
+	case pad == "0" && c.typ.Numeric() && bytes.HasPrefix(text, []byte("-")):
+		dst, text = append(dst, '-'), text[1:]
+	}
+	return append(append(dst, strings.Repeat(pad, spare)...), text...), nil
+}

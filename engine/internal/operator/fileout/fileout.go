@@ -1,0 +1,96 @@
+// Package fileout is output_file. Files are written under temporary names while
+// rows flow, and take their own names only when the run has nothing left to fail on.
+package fileout
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/encode"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/notation"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/pathname"
+)
+
+// Kind is output_file.
+var Kind = operator.Kind{
+	Name: "output_file", Role: operator.Output,
+	Doc: "Writes rows to files, one for each distinct path. A file appears whole or not at all, and is on disk before any row is flagged.",
+	New: func() operator.Settings { return &Settings{} },
+}
+
+// Settings are those of output_file.
+type Settings struct {
+	Path            pathname.Pattern   `yaml:"path" short:"true" required:"true" doc:"The file, with {column}, {parameter}, {run.id}, {run.date} and {run.time} parts. Folders are made. An ending of .gz or .zip compresses it."`
+	IfExists        string             `yaml:"if_exists" enum:"overwrite,fail,append,number_new,number_old" doc:"What to do where the file exists. Default: overwrite, but number_new in an incremental project."`
+	AppendSeparator notation.Literal   `yaml:"append_separator" doc:"Text between a file's old content and what is appended."`
+	WhenEmpty       string             `yaml:"when_empty" enum:"skip,create" default:"skip" doc:"Whether a run without rows writes a file without records."`
+	AlwaysCreate    []pathname.Pattern `yaml:"always_create" doc:"Paths that get a file without records if no row goes to them."`
+	encode.FileSettings
+}
+
+// Check implements operator.Settings.
+func (s *Settings) Check(c *operator.Checker) operator.Traits {
+	s.CheckFile(c, s.Path.Format(), s.Path.Extension())
+	if s.IfExists == "append" && !s.Appendable() {
+		c.Errorf(s.At("if_exists"), "a file of format %s cannot be appended to; choose number_new, or a format such as jsonl or csv", s.Format)
+	}
+	if s.Has("append_separator") && (s.IfExists != "append" || !s.IsText()) {
+		c.Errorf(s.At("append_separator"), "append_separator needs if_exists: append, and a text format")
+	}
+	if columns := s.Path.Columns(c.Scope); s.WhenEmpty == "create" && len(columns) > 0 {
+		c.Errorf(s.At("when_empty"), "without a row, {%s} in the path has no value; name the files in always_create", columns[0])
+	}
+	if s.Single && (s.WhenEmpty == "create" || len(s.AlwaysCreate) > 0) {
+		c.Errorf(s.At("single"), "a file without its single record would not be a document; leave out when_empty and always_create")
+	}
+	for i := range s.AlwaysCreate {
+		s.AlwaysCreate[i].CheckFixed(c)
+	}
+	return operator.Traits{SecondCopy: s.IfExists != "overwrite" && s.IfExists != "fail"}
+}
+
+// Open implements operator.OperatorSettings.
+func (s *Settings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
+	format, err := s.BindFile(env, inputs...)
+	if err != nil {
+		return nil, err
+	}
+	o := &output{inputs: inputs, stage: stage{env: env, format: format, mode: s.IfExists}}
+	if s.IfExists == "" {
+		o.stage.mode = "overwrite"
+		if env.Incremental {
+			o.stage.mode = "number_new" // flagged rows are in no other file
+		}
+	}
+	if o.stage.separator = format.Between; s.Has("append_separator") {
+		if o.stage.separator, err = s.Encoding.Encode([]byte(s.AppendSeparator)); err != nil {
+			return nil, fault.New(fault.Setup, "append_separator: %w", err)
+		}
+	}
+	for _, schema := range inputs {
+		path, err := s.Path.Bind(env, schema)
+		if err != nil {
+			return nil, err
+		}
+		o.paths = append(o.paths, path)
+	}
+	always := s.AlwaysCreate
+	if s.WhenEmpty == "create" {
+		always = append(slices.Clip(always), s.Path)
+	}
+	for _, pattern := range always {
+		path, err := pattern.Bind(env, nil)
+		if err != nil {
+			return nil, err
+		}
+		name, err := path.For(nil, 0)
+		if err != nil {
+			return nil, err
+		}
+		o.always = append(o.always, name)
+	}
+	return o, nil
+}

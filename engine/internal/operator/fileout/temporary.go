@@ -1,0 +1,102 @@
+package fileout
+
+import (
+	"archive/zip"
+	"compress/gzip"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/pathname"
+)
+
+// temporary is a hidden file that will be renamed to its path.
+type temporary struct {
+	io.Writer
+	file       *os.File
+	compressor io.Closer
+}
+
+// newTemporary creates it in the path's folder or, until that is made, in the
+// nearest one above: the same file system, and a failed run leaves no empty folders.
+func newTemporary(path, compression string) (*temporary, error) {
+	name := filepath.Join(nearestFolder(filepath.Dir(path)), ".millrace-"+rand.Text()+".tmp")
+	mode := fs.FileMode(0o666)
+	old, _ := existing(path) // its errors are the caller's to report
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode|0o600)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil {
+		_ = file.Chmod(mode | 0o400) // past the umask; some shares have no modes at all
+	}
+	t := &temporary{Writer: file, file: file}
+	switch compression {
+	case ".gz":
+		packer := gzip.NewWriter(file)
+		t.Writer, t.compressor = packer, packer
+	case ".zip":
+		archive := zip.NewWriter(file)
+		t.compressor = archive
+		t.Writer, err = archive.CreateHeader(&zip.FileHeader{Name: filepath.Base(pathname.Uncompressed(path)), Method: zip.Deflate, Modified: time.Now()})
+	}
+	if err != nil {
+		t.remove()
+		return nil, err
+	}
+	return t, nil
+}
+
+// save puts the whole file on the disk, and closes it.
+func (t *temporary) save() error {
+	if t.compressor != nil {
+		if err := t.compressor.Close(); err != nil {
+			return err
+		}
+	}
+	if err := t.file.Sync(); err != nil {
+		return err
+	}
+	return t.file.Close()
+}
+
+func (t *temporary) remove() {
+	_ = t.file.Close()
+	_ = os.Remove(t.file.Name())
+}
+
+func nearestFolder(dir string) string {
+	for {
+		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+			return dir
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// syncFolder makes a rename outlast a power cut, where the file system can be asked to.
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	folder, err := os.Open(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // a drop box, which may be written to and not read
+	} else if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := folder.Sync(); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
