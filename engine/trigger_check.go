@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/engine/internal/config"
 	"github.com/millrace/millrace/engine/internal/names"
 	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/input"
 	"github.com/millrace/millrace/engine/internal/payload"
 	"github.com/millrace/millrace/internal/crontab"
 )
@@ -90,6 +91,7 @@ func (c triggerChecker) replication(s *replicationSettings, earlier []Trigger) *
 	case s.Prefix == "":
 		t.Parameter = c.receiver(s)
 		c.requireFilled(s.Place, t.Parameters, t.Parameter)
+		c.keepMissing(t.Parameter)
 	case s.Has("parameter"):
 		c.Errorf(s.At("parameter"), "parameter goes with tables; a message's properties fill the parameters of the same name")
 	}
@@ -118,6 +120,15 @@ func (c triggerChecker) receiver(s *replicationSettings) string {
 		return inputs[0]
 	}
 	return s.Parameter
+}
+
+// keepMissing makes a column that PostgreSQL leaves out of a change stay as it is in the target.
+func (c triggerChecker) keepMissing(parameter string) {
+	for _, node := range c.project.graph.Nodes {
+		if data, ok := node.Settings.(*input.DataSettings); ok && data.Parameter == parameter {
+			data.KeepMissing()
+		}
+	}
 }
 
 func (c triggerChecker) postgres(place config.Place, name string) string {

@@ -1,0 +1,214 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener/internal/intake"
+	"github.com/millrace/millrace/listener/internal/session"
+)
+
+const (
+	defaultWait = 30 * time.Second
+	maxWait     = time.Hour
+	maxKeyBytes = 1024
+	// controlTimeout bounds one request to the control database.
+	controlTimeout = 30 * time.Second
+)
+
+// jobState is what a caller learns of a job.
+type jobState struct {
+	ID         int64           `json:"id"`
+	JobID      int64           `json:"job_id"`
+	Project    string          `json:"project"`
+	Status     jobs.Status     `json:"status"`
+	Error      string          `json:"error,omitempty"`
+	RunID      int64           `json:"run_id,omitempty"`
+	CreatedAt  time.Time       `json:"created_at,omitzero"`
+	FinishedAt *time.Time      `json:"finished_at,omitempty"`
+	Result     json.RawMessage `json:"result,omitempty"`
+}
+
+func (s *Server) run(w http.ResponseWriter, r *http.Request) answer {
+	project, err := s.workspace.Load().Project(r.PathValue("name"))
+	if err != nil {
+		return refuse(http.StatusNotFound, "there is no project %q", r.PathValue("name"))
+	} else if !callable(project) {
+		return refuse(http.StatusNotFound, `project %s has no http trigger; add "- http: {}" to its triggers`, project.Name)
+	}
+	wait, err := parseWait(r.URL.Query().Get("wait"), defaultWait)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	key := r.Header.Get("Idempotency-Key")
+	if len(key) > maxKeyBytes || !utf8.ValidString(key) {
+		return refuse(http.StatusBadRequest, "Idempotency-Key must be UTF-8 text of at most %d bytes", maxKeyBytes)
+	}
+	payload, err := readParameters(w, r)
+	if err == nil {
+		_, err = project.Admit(engine.Job{Payload: payload})
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than 64 MB; send it in parts")
+	} else if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+
+	// A stop or a lost client must not leave it unknown whether the job exists.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), controlTimeout)
+	defer cancel()
+	stored, err := s.client.Enqueue(ctx, jobs.Request{Project: project.Name, Payload: payload, IdempotencyKey: key, Source: "http"})
+	same := true
+	if err == nil && stored[0].Duplicate {
+		err = s.client.Pool().QueryRow(ctx, `
+			SELECT parameters IS NOT DISTINCT FROM (millrace.parse_payload($2)).parameters FROM millrace.jobs WHERE id = $1`,
+			stored[0].ID, string(payload)).Scan(&same)
+	}
+	if err != nil {
+		return s.unavailable(w, err)
+	} else if !same {
+		return refuse(http.StatusConflict, "job %d has this Idempotency-Key and other parameters; use a new key for a new request", stored[0].ID)
+	}
+	w.Header().Set("Location", fmt.Sprintf("/jobs/%d", stored[0].ID))
+	return s.outcome(r.Context(), jobs.Job{ID: stored[0].ID, Project: project.Name, Status: jobs.Waiting}, wait)
+}
+
+// outcome waits for a job. Whatever goes wrong now, the job exists, and the caller gets its id.
+func (s *Server) outcome(ctx context.Context, job jobs.Job, wait time.Duration) answer {
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	if seen, _ := s.client.Wait(waiting, job.ID); seen.Status != "" {
+		job = seen
+	}
+	state, err := s.describe(ctx, job)
+	switch {
+	case err != nil || !job.Status.Finished():
+		return answer{http.StatusAccepted, state}
+	case job.Status == jobs.Succeeded && state.Result != nil:
+		return answer{http.StatusOK, state.Result}
+	case job.Status == jobs.Succeeded:
+		return answer{http.StatusOK, state}
+	case state.Result != nil:
+		return answer{http.StatusUnprocessableEntity, state.Result}
+	}
+	state.Error = cmp.Or(state.Error, "the job was "+string(job.Status))
+	return answer{http.StatusUnprocessableEntity, state}
+}
+
+// describe adds the result of a job's run, if that run ended as the job did.
+func (s *Server) describe(ctx context.Context, job jobs.Job) (jobState, error) {
+	state := jobState{job.ID, job.ID, job.Project, job.Status, job.Error, job.RunID, job.CreatedAt, job.FinishedAt, nil}
+	if !job.Status.Finished() || job.RunID == 0 {
+		return state, nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), controlTimeout)
+	defer cancel()
+	run, err := s.client.Run(ctx, job.RunID)
+	if errors.Is(err, jobs.ErrNotFound) {
+		return state, nil
+	} else if run.Status == job.Status {
+		state.Result = run.Result
+	}
+	return state, err
+}
+
+func (s *Server) job(w http.ResponseWriter, r *http.Request) answer {
+	wait, err := parseWait(r.URL.Query().Get("wait"), 0)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	unknown := refuse(http.StatusNotFound, "there is no job %q of a project with an http trigger", r.PathValue("id"))
+	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
+	if err != nil {
+		return unknown
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), controlTimeout)
+	defer cancel()
+	job, err := s.client.Job(ctx, id)
+	if errors.Is(err, jobs.ErrNotFound) {
+		return unknown
+	} else if err != nil {
+		return s.unavailable(w, err)
+	}
+	if project, err := s.workspace.Load().Project(job.Project); err != nil || !callable(project) {
+		return unknown
+	}
+	waiting, cancel := context.WithTimeout(r.Context(), wait)
+	defer cancel()
+	if seen, _ := s.client.Wait(waiting, id); seen.Status != "" {
+		job = seen
+	}
+	state, err := s.describe(r.Context(), job)
+	if err != nil {
+		return s.unavailable(w, err)
+	}
+	return answer{http.StatusOK, state}
+}
+
+func (s *Server) unavailable(w http.ResponseWriter, err error) answer {
+	s.log.Warn().Err(err).Msg("cannot serve an HTTP request")
+	if code := session.Code(err); len(code) == 5 && code[:2] == "22" {
+		return refuse(http.StatusBadRequest, "the control database cannot store the request: %v", err)
+	}
+	w.Header().Set("Retry-After", "5")
+	return refuse(http.StatusServiceUnavailable, "the control database does not answer; try again, with the same Idempotency-Key")
+}
+
+func parseWait(text string, otherwise time.Duration) (time.Duration, error) {
+	if text == "" {
+		return otherwise, nil
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil {
+		wait, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || wait < 0 || wait > maxWait {
+		return 0, fmt.Errorf("wait cannot be %q; write a time from 0 to 1h, such as 30s", text)
+	}
+	return wait, nil
+}
+
+// readParameters returns the payload in a body of the form {"parameters": ...}. An empty body has none.
+func readParameters(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if r.ContentLength > intake.MaxPayloadBytes {
+		return nil, &http.MaxBytesError{Limit: intake.MaxPayloadBytes}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxPayloadBytes))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the body: %w", err)
+	}
+	// The limit on reading would otherwise end a long wait.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+	const form = `the body must be {"parameters": {...}}`
+	var properties map[string]json.RawMessage
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); !utf8.Valid(body) {
+		return nil, errors.New("the body is not UTF-8")
+	} else if len(body) > 0 {
+		err = json.Unmarshal(body, &properties)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("the body is not JSON: %w at byte %d", syntax, syntax.Offset)
+	} else if err != nil {
+		return nil, errors.New(form)
+	}
+	for name := range properties {
+		if name != "parameters" {
+			return nil, fmt.Errorf("%s, and has a property %q", form, name)
+		}
+	}
+	if payload := properties["parameters"]; payload != nil && string(payload) != "null" {
+		return payload, nil
+	}
+	return []byte("{}"), nil
+}

@@ -1,0 +1,98 @@
+package replication
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/millrace/millrace/listener/internal/intake"
+)
+
+// sink takes a decoder's jobs, each with a position that is the same whenever the log is read.
+type sink interface {
+	add(lsn pglogrepl.LSN, ordinal int64, job intake.Job)
+	committed(end pglogrepl.LSN)
+}
+
+// decoder turns pgoutput's messages into jobs. It delivers whatever the
+// publication lists, so a worker with older files misses no table that a newer one added.
+type decoder struct {
+	trigger   Source
+	names     tableNames
+	relations map[uint32]*relation
+	// baseTypes names the built-in type beneath each domain.
+	baseTypes map[uint32]string
+
+	inTransaction bool
+	commit        pglogrepl.LSN
+	ordinal       int64
+}
+
+func newDecoder(source Source, names tableNames) *decoder {
+	return &decoder{trigger: source, names: names, relations: map[uint32]*relation{}, baseTypes: map[uint32]string{}}
+}
+
+func (d *decoder) knows(names tableNames) bool { return maps.Equal(d.names, names) }
+
+// decode keeps no part of data, which is the connection's read buffer.
+func (d *decoder) decode(data []byte, to sink) error {
+	message, err := pglogrepl.Parse(data)
+	if err != nil {
+		return fmt.Errorf("decode a message of kind %q: %w", data[0], err)
+	}
+	switch m := message.(type) {
+	case *pglogrepl.BeginMessage:
+		d.inTransaction, d.commit, d.ordinal = true, m.FinalLSN, 0
+	case *pglogrepl.CommitMessage:
+		d.inTransaction = false
+		to.committed(m.TransactionEndLSN)
+	case *pglogrepl.TypeMessage:
+		if m.Namespace == "" {
+			d.baseTypes[m.DataType] = m.Name
+		}
+	case *pglogrepl.RelationMessage:
+		d.relations[m.RelationID] = newRelation(m, d.names[m.RelationID], d.baseTypes)
+	case *pglogrepl.LogicalDecodingMessage:
+		d.message(m, to)
+	case *pglogrepl.InsertMessage:
+		return d.change(to, m.RelationID, change{op: "insert", new: m.Tuple})
+	case *pglogrepl.UpdateMessage:
+		return d.change(to, m.RelationID, change{op: "update", new: m.NewTuple, old: m.OldTuple, wholeOld: m.OldTupleType == 'O'})
+	case *pglogrepl.DeleteMessage:
+		return d.change(to, m.RelationID, change{op: "delete", old: m.OldTuple, wholeOld: m.OldTupleType == 'O'})
+	case *pglogrepl.TruncateMessage:
+		for _, id := range m.RelationIDs {
+			if err := d.change(to, id, change{op: "truncate"}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *decoder) message(m *pglogrepl.LogicalDecodingMessage, to sink) {
+	switch {
+	case m.Prefix != d.trigger.Prefix:
+	case m.Transactional:
+		d.ordinal++
+		to.add(d.commit, d.ordinal, d.trigger.Target.FromText(string(m.Content)))
+	default:
+		// Its position is where it ends, which is where a commit may begin: hence an ordinal before any of those.
+		to.add(m.LSN, 0, d.trigger.Target.FromText(string(m.Content)))
+	}
+}
+
+func (d *decoder) change(to sink, id uint32, c change) error {
+	table := d.relations[id]
+	if table == nil {
+		return fmt.Errorf("the server sent a change of table %d before describing it", id)
+	}
+	switch d.ordinal++; {
+	case d.trigger.Parameter != "":
+		to.add(d.commit, d.ordinal, d.trigger.Target.FromValue(d.trigger.Parameter, table.encode(c)))
+	case d.ordinal == 1:
+		to.add(d.commit, d.ordinal, d.trigger.Target.Fixed())
+	}
+	return nil
+}

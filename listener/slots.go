@@ -1,0 +1,149 @@
+package listener
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+)
+
+// Slot is a replication slot that Millrace made.
+type Slot struct {
+	Name       string `json:"name"`
+	Connection string `json:"connection"`
+	// Project is empty if no trigger of the workspace uses the slot.
+	Project string `json:"project,omitempty"`
+	// Active is true while a worker reads it.
+	Active bool `json:"active"`
+	// RetainedBytes is how much write-ahead log the server keeps for its sake.
+	RetainedBytes int64 `json:"retained_bytes"`
+	// Problem says what needs a person, if anything.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Slots lists the slots on every connection that has, or has had, a replication
+// trigger. The findings name the connections that could not be looked at.
+func Slots(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) ([]Slot, []Finding, error) {
+	id, err := installation(ctx, client)
+	if err != nil {
+		return nil, nil, err
+	}
+	wanted, err := collect(workspace, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	connectionOf, failures := map[string]string{}, map[string]string{}
+	var name, connection, failure string
+	rows, _ := client.Pool().Query(ctx, "SELECT name, connection, coalesce(error, '') FROM millrace.slots")
+	if _, err := pgx.ForEachRow(rows, []any{&name, &connection, &failure}, func() error {
+		connectionOf[name], failures[name] = connection, failure
+		return nil
+	}); err != nil {
+		return nil, nil, err
+	}
+	for name, source := range wanted.sources {
+		connectionOf[name] = source.Connection
+	}
+
+	slots := []Slot{}
+	var unseen []Finding
+	for _, connection := range slices.Compact(slices.Sorted(maps.Values(connectionOf))) {
+		found, err := slotsOn(ctx, workspace, connection)
+		if err != nil {
+			unseen = append(unseen, Finding{Connection: connection, Err: err})
+		}
+		for _, slot := range found {
+			// Two connections may lead to one database.
+			if slices.ContainsFunc(slots, func(s Slot) bool { return s.Name == slot.Name }) {
+				continue
+			}
+			slot.Connection, slot.Project = connection, wanted.sources[slot.Name].Target.Project
+			if slot.Project != "" {
+				slot.Connection = connectionOf[slot.Name]
+			}
+			slot.judge(strings.HasPrefix(slot.Name, slotPrefix(id)), failures[slot.Name])
+			slots = append(slots, slot)
+		}
+	}
+	return slots, unseen, nil
+}
+
+func slotsOn(ctx context.Context, workspace *engine.Workspace, connection string) (slots []Slot, err error) {
+	url, err := workspace.ConnectionURL(connection)
+	if err != nil {
+		return nil, fmt.Errorf("%w; put it back to drop its slots or, if its database is gone, delete its rows from millrace.slots", err)
+	}
+	err = visit(ctx, url, defaultTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, `
+			SELECT slot_name::text AS name, active,
+				coalesce(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END - restart_lsn, 0)::bigint AS retained_bytes,
+				CASE wal_status WHEN 'lost' THEN 'PostgreSQL has removed log that it still needed; drop it with --force, and load the rows again' ELSE '' END AS problem
+			FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^millrace_[0-9a-f]{8}_' ORDER BY 1`)
+		slots, err = pgx.CollectRows(rows, pgx.RowToStructByNameLax[Slot])
+		return err
+	})
+	return slots, err
+}
+
+func (s *Slot) judge(ours bool, failure string) {
+	drop := fmt.Sprintf(`it keeps write-ahead log until "millrace slots drop %s"`, s.Name)
+	switch {
+	case s.Project != "" && !s.Active:
+		s.Problem = cmp.Or(s.Problem, failure, "no worker reads it, so its write-ahead log grows")
+	case s.Project != "":
+		s.Problem = failure
+	case s.Active:
+	case ours:
+		s.Problem = "no project uses it any longer, and " + drop
+	default:
+		s.Problem = "it was made for another control database and nobody reads it; if that one is gone, " + drop
+	}
+}
+
+// DropSlot drops a slot that nobody reads, with its publication. It refuses one
+// that a project still uses unless forced, since unread changes go with it.
+func DropSlot(ctx context.Context, workspace *engine.Workspace, client *jobs.Client, name string, force bool) error {
+	slots, unseen, err := Slots(ctx, workspace, client)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(slots, func(s Slot) bool { return s.Name == name })
+	if at < 0 {
+		errs := []error{fmt.Errorf(`found no slot %q; "millrace slots" lists them`, name)}
+		for _, finding := range unseen {
+			errs = append(errs, finding)
+		}
+		return errors.Join(errs...)
+	}
+	slot := slots[at]
+	if slot.Active {
+		return fmt.Errorf("a worker is reading slot %s; remove its trigger and reload, or stop the workers", name)
+	} else if slot.Project != "" && !force {
+		return fmt.Errorf("project %s still uses slot %s, and would lose the changes in it; remove the trigger first, or add --force", slot.Project, name)
+	}
+	url, err := workspace.ConnectionURL(slot.Connection)
+	if err != nil {
+		return err
+	}
+	return visit(ctx, url, defaultTimeout, func(ctx context.Context, conn *pgx.Conn) error {
+		// A slot that is still wanted stays known to control, so that its next reader reports the gap.
+		if _, err := conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", name); err != nil || slot.Project != "" {
+			return err
+		}
+		if _, err := client.Pool().Exec(ctx, "DELETE FROM millrace.slots WHERE name = $1", name); err != nil {
+			return err
+		}
+		if _, err := conn.Exec(ctx, "DROP PUBLICATION IF EXISTS "+pgx.Identifier{name}.Sanitize()); err != nil {
+			return fmt.Errorf("the slot is dropped, but its publication is not: %w", err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,129 @@
+package listener
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+)
+
+// silentAfter is how long a listener may be silent and still count in a status.
+const silentAfter = 15 * time.Second
+
+// Status is the state of the triggers across all workers.
+type Status struct {
+	Listeners []Presence `json:"listeners"`
+	// Gaps are up to 20 of the last day, those that matter first.
+	Gaps  []Gap  `json:"gaps"`
+	Slots []Slot `json:"slots"`
+	// NextDue has the projects with a schedule.
+	NextDue map[string]time.Time `json:"next_due"`
+	// Problems says what needs a person, if anything.
+	Problems []string `json:"problems"`
+}
+
+// Presence is one live worker's LISTEN connection to one database.
+type Presence struct {
+	Worker      string   `json:"worker"`
+	Connections []string `json:"connections"`
+	// State is joining, listening or disconnected.
+	State   string `json:"state"`
+	Error   string `json:"error,omitempty"`
+	Spooled int64  `json:"spooled"`
+}
+
+// Gap is a time in which events may have been missed.
+type Gap struct {
+	Connection string `json:"connection"`
+	// Trigger is notify or replication.
+	Trigger string    `json:"trigger"`
+	Began   time.Time `json:"began"`
+	Ended   time.Time `json:"ended"`
+	// Cause is empty if no worker was running.
+	Cause string `json:"cause,omitempty"`
+	// Projects are those that do not find missed work by themselves.
+	Projects []string `json:"projects"`
+}
+
+// Inspect reads the state of the triggers from control, and that of the slots from their databases.
+func Inspect(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) (Status, error) {
+	status := Status{NextDue: map[string]time.Time{}, Problems: []string{}}
+	rows, _ := client.Pool().Query(ctx, `
+		SELECT worker, connections, state, coalesce(error, ''), spooled FROM millrace.listeners
+		WHERE seen_at > now() - $1::interval ORDER BY connections, worker`, silentAfter)
+	var err error
+	if status.Listeners, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Presence]); err != nil {
+		return status, err
+	}
+	rows, _ = client.Pool().Query(ctx, `
+		SELECT connection, trigger, began_at, ended_at, coalesce(cause, ''), projects FROM millrace.gaps
+		WHERE ended_at > now() - interval '1 day' ORDER BY cause IS NOT NULL AND projects <> '{}' DESC, ended_at DESC LIMIT 20`)
+	if status.Gaps, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Gap]); err != nil {
+		return status, err
+	}
+	rows, _ = client.Pool().Query(ctx, "SELECT connection FROM millrace.notify_sources")
+	served, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return status, err
+	}
+
+	listened := map[string]bool{}
+	for _, project := range workspace.Projects() {
+		if due := NextDue(project, time.Now()); !due.IsZero() {
+			status.NextDue[project.Name] = due
+		}
+		for _, trigger := range project.Triggers {
+			if trigger.Notify != nil {
+				listened[trigger.Notify.Connection] = true
+			}
+		}
+	}
+	for _, connection := range slices.Sorted(maps.Keys(listened)) {
+		status.judgeListening(connection, slices.Contains(served, connection))
+	}
+	for _, gap := range status.Gaps {
+		if gap.Cause != "" && len(gap.Projects) > 0 {
+			status.complain("connection %s: %s may have missed events from %s to %s: %s", gap.Connection, strings.Join(gap.Projects, ", "),
+				gap.Began.UTC().Format(time.RFC3339), gap.Ended.UTC().Format(time.RFC3339), gap.Cause)
+		}
+	}
+
+	var unseen []Finding
+	status.Slots, unseen, err = Slots(ctx, workspace, client)
+	for _, finding := range unseen {
+		status.complain("cannot look at the replication slots of %v", finding)
+	}
+	for _, slot := range status.Slots {
+		if slot.Problem != "" {
+			status.complain("slot %s on connection %s: %s", slot.Name, slot.Connection, slot.Problem)
+		}
+	}
+	return status, err
+}
+
+// judgeListening passes over a connection that no worker has tried yet.
+func (s *Status) judgeListening(connection string, served bool) {
+	cause := ""
+	for _, presence := range s.Listeners {
+		if slices.Contains(presence.Connections, connection) {
+			if presence.State != "disconnected" {
+				return
+			}
+			cause = ": " + presence.Error
+		}
+	}
+	if served || cause != "" {
+		s.complain("no worker listens on connection %s%s", connection, cause)
+	}
+}
+
+func (s *Status) complain(format string, args ...any) {
+	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
+}
