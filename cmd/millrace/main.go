@@ -21,6 +21,17 @@ type commandLine struct {
 
 	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
 	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
+
+	Serve   serveCommand   `cmd:"" help:"Listen for triggers and run jobs, until stopped."`
+	Migrate migrateCommand `cmd:"" help:"Install or update schema millrace in the control database."`
+	Enqueue enqueueCommand `cmd:"" help:"Add a job to the queue."`
+	Jobs    jobsCommand    `cmd:"" help:"List jobs, or show one."`
+	Runs    runsCommand    `cmd:"" help:"List runs, or show one."`
+	Retry   retryCommand   `cmd:"" help:"Put failed or cancelled jobs back in line."`
+	Cancel  cancelCommand  `cmd:"" help:"Cancel waiting or running jobs, or dismiss failed ones."`
+	Pause   pauseCommand   `cmd:"" help:"Start no more runs of a project; its jobs wait."`
+	Resume  resumeCommand  `cmd:"" help:"End a pause."`
+	Status  statusCommand  `cmd:"" help:"Show each project's queue; exit 1 if something needs a person."`
 }
 
 // The exit codes besides 0.

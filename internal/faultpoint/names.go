@@ -7,6 +7,7 @@ type Name string
 
 // The steps, in the order in which a run reaches them.
 const (
+	JobsClaimed          Name = "jobs-claimed"
 	Locked               Name = "locked"
 	SnapshotTaken        Name = "snapshot-taken"
 	RowsWritten          Name = "rows-written"
@@ -15,4 +16,5 @@ const (
 	DecidingCommitted    Name = "deciding-committed"
 	FlagsWritten         Name = "flags-written"
 	FlagsCommitted       Name = "flags-committed"
+	BeforeCompletion     Name = "before-completion"
 )

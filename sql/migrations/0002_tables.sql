@@ -37,7 +37,7 @@ COMMENT ON COLUMN millrace.jobs.follow_up IS 'How many runs in a row have left s
 -- Each index holds only the jobs that its reader wants, so that neither history
 -- nor jobs for later slow the line down.
 CREATE INDEX jobs_in_line ON millrace.jobs (project, id) WHERE status = 'waiting' AND run_id IS NULL AND run_at <= released_at;
-CREATE INDEX jobs_for_later ON millrace.jobs (run_at) WHERE status = 'waiting' AND run_at > released_at;
+CREATE INDEX jobs_for_later ON millrace.jobs (run_at, id) WHERE status = 'waiting' AND run_at > released_at;
 CREATE INDEX jobs_follow_ups ON millrace.jobs (project) WHERE status = 'waiting' AND follow_up > 0;
 CREATE INDEX jobs_of_run ON millrace.jobs (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX jobs_failed ON millrace.jobs (project) WHERE status = 'failed';

@@ -103,7 +103,8 @@ BEGIN
     OR (SELECT error IS NULL FROM millrace.line WHERE project BETWEEN of_project AND of_project ORDER BY project DESC, id DESC LIMIT 1)
   THEN
     UPDATE millrace.jobs SET error = millrace.unserved_error(of_project)
-    WHERE id = ANY (ARRAY(SELECT id FROM millrace.line WHERE project = of_project AND error IS NULL FOR UPDATE SKIP LOCKED));
+    WHERE id = ANY (ARRAY(SELECT id FROM millrace.line WHERE project BETWEEN of_project AND of_project AND error IS NULL
+                          ORDER BY project, id LIMIT 50000 FOR UPDATE SKIP LOCKED));
   END IF;
 END $$;
 
@@ -135,7 +136,7 @@ BEGIN
     WITH due AS (
       UPDATE millrace.jobs SET released_at = run_at
       WHERE id = ANY (ARRAY(SELECT id FROM millrace.jobs WHERE status = 'waiting' AND run_at > released_at AND run_at <= now()
-                            FOR UPDATE SKIP LOCKED))
+                            ORDER BY run_at, id LIMIT 50000 FOR UPDATE SKIP LOCKED))
       RETURNING project
     )
     SELECT array_agg(DISTINCT project) INTO released FROM due;

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+)
+
+type statusCommand struct {
+	JSON bool `help:"Print JSON."`
+}
+
+type statusReport struct {
+	Projects []jobs.ProjectStatus `json:"projects"`
+	Workers  []jobs.WorkerStatus  `json:"workers"`
+	// Problems lists all that needs a person.
+	Problems []string `json:"problems"`
+}
+
+func (c *statusCommand) Run(app *App) error {
+	return withQueue(app, func(workspace *engine.Workspace, client *jobs.Client) error {
+		report, err := gatherStatus(app, workspace, client)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			err = printJSON(app.Stdout, report)
+		} else {
+			err = report.print(app)
+		}
+		if err == nil && len(report.Problems) > 0 {
+			return exitFailed
+		}
+		return err
+	})
+}
+
+func gatherStatus(app *App, workspace *engine.Workspace, client *jobs.Client) (*statusReport, error) {
+	report := &statusReport{Problems: []string{}}
+	var err error
+	if report.Workers, err = client.Workers(app.Ctx); err != nil {
+		return nil, err
+	}
+	if report.Projects, err = client.Status(app.Ctx); err != nil {
+		return nil, err
+	}
+	// A project that has left every workspace, and left nothing behind, is history.
+	report.Projects = slices.DeleteFunc(report.Projects, func(p jobs.ProjectStatus) bool {
+		_, gone := workspace.Project(p.Project)
+		return gone != nil && p.Workers == 0 && p.Waiting+p.Scheduled+p.Running+p.Failed == 0
+	})
+	for _, project := range workspace.Projects() {
+		if !slices.ContainsFunc(report.Projects, func(p jobs.ProjectStatus) bool { return p.Project == project.Name }) {
+			report.Projects = append(report.Projects, jobs.ProjectStatus{Project: project.Name})
+		}
+	}
+	slices.SortFunc(report.Projects, func(a, b jobs.ProjectStatus) int { return strings.Compare(a.Project, b.Project) })
+
+	for _, p := range report.Projects {
+		for _, problem := range p.Problems {
+			report.Problems = append(report.Problems, p.Project+": "+problem)
+		}
+		if project, err := workspace.Project(p.Project); err == nil && len(project.Triggers) > 0 && len(report.Workers) == 0 && p.Waiting+p.Running == 0 && !p.Paused {
+			report.Problems = append(report.Problems, p.Project+": it has triggers, and no worker is running; start millrace serve")
+		}
+	}
+	return report, nil
+}
+
+func (r *statusReport) print(app *App) error {
+	var rows [][]string
+	for _, p := range r.Projects {
+		state := "active"
+		if p.Paused {
+			state = "paused"
+		} else if p.Workers == 0 {
+			state = "no worker"
+		}
+		rows = append(rows, []string{p.Project, state, fmt.Sprint(p.Waiting), fmt.Sprint(p.Scheduled), fmt.Sprint(p.Running), fmt.Sprint(p.Failed),
+			timeText(p.WaitingSince), strings.TrimSpace(timeText(p.LastFinishedAt) + " " + string(p.LastStatus))})
+	}
+	if err := printTable(app.Stdout, []string{"PROJECT", "STATE", "WAITING", "SCHEDULED", "RUNNING", "FAILED", "WAITING SINCE", "LAST RUN"}, rows); err != nil {
+		return err
+	}
+	rows = nil
+	for _, w := range r.Workers {
+		rows = append(rows, []string{w.ID, w.Host, fmt.Sprint(w.PID), strings.Join(w.Queues, ","), fmt.Sprint(w.Running), timeText(&w.StartedAt)})
+	}
+	if err := printSection(app, []string{"WORKER", "HOST", "PID", "QUEUES", "RUNS", "STARTED"}, rows); err != nil {
+		return err
+	}
+	rows = nil
+	for _, problem := range r.Problems {
+		rows = append(rows, []string{problem})
+	}
+	return printSection(app, []string{"NEEDS ATTENTION"}, rows)
+}
+
+// printSection prints a further table, unless it is empty.
+func printSection(app *App, header []string, rows [][]string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if _, err := fmt.Fprintln(app.Stdout); err != nil {
+		return err
+	}
+	return printTable(app.Stdout, header, rows)
+}

@@ -1,0 +1,139 @@
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// statementTimeout is far above any statement of the queue. It is there for
+// connections that have gone silent.
+const statementTimeout = 30 * time.Second
+
+// control is a worker's connections to the control database.
+//
+// A job's arrival and a run's end are committed durably, on the client's pool.
+// The steps between do not wait for the disk. If the server crashes and forgets
+// them, the jobs are back in line, and the receipts tell what was done.
+type control struct {
+	*Client
+	url   string
+	quick *pgxpool.Pool
+	pulse *pgxpool.Pool // the heartbeat's own, so that a busy worker does not look dead
+}
+
+func openControl(ctx context.Context, url, name string) (*control, error) {
+	config, err := poolConfig(url, name)
+	if err != nil {
+		return nil, err
+	}
+	quick := config.Copy()
+	quick.ConnConfig.Tracer = deadlines{}
+	quick.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		return errors.Join(config.AfterConnect(ctx, conn), setSession(ctx, conn, "synchronous_commit", "off"))
+	}
+	pulse := quick.Copy()
+	pulse.MaxConns, pulse.MinConns, pulse.MinIdleConns = 1, 0, 0
+
+	c := &control{url: url}
+	if c.Client, err = connect(ctx, config); err != nil {
+		return nil, err
+	}
+	if c.quick, err = pgxpool.NewWithConfig(ctx, quick); err == nil {
+		c.pulse, err = pgxpool.NewWithConfig(ctx, pulse)
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *control) close() {
+	c.Close()
+	for _, pool := range []*pgxpool.Pool{c.quick, c.pulse} {
+		if pool != nil {
+			pool.Close()
+		}
+	}
+}
+
+// checkNotifications refuses a connection that cannot keep a session.
+func (c *control) checkNotifications(ctx context.Context) error {
+	channel := "millrace.probe." + rand.Text()
+	conn, err := listen(ctx, c.pool, channel)
+	if err != nil {
+		return fmt.Errorf("control database: %w", err)
+	}
+	defer conn.Close(ctx)
+	if _, err := c.pool.Exec(ctx, `SELECT pg_notify($1, '')`, pgx.QueryExecModeExec, channel); err != nil {
+		return fmt.Errorf("control database: %w", err)
+	}
+	waiting, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if _, err = conn.WaitForNotification(waiting); err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		return errors.New("control database: a notification did not arrive, as happens behind a transaction pooler such as PgBouncer, " +
+			"where LISTEN and session locks cannot work: connect directly, or through a pool in session mode")
+	}
+	return err
+}
+
+// deadlines gives a time limit to statements that have none. River fetches
+// without one, and would wait for ever on a connection that has gone silent.
+type deadlines struct{}
+
+type cancelKey struct{}
+
+func (deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+	if _, has := ctx.Deadline(); has {
+		return ctx
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	return context.WithValue(ctx, cancelKey{}, cancel)
+}
+
+func (deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
+	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
+		cancel()
+	}
+}
+
+// persist repeats a step on the control database for as long as that is out of
+// reach and the worker lives. The step must be safe to repeat.
+func (w *Worker) persist(name string, step func(context.Context) error) error {
+	outage := outage{log: w.log, chore: name}
+	for tries := 0; ; tries++ {
+		ctx, cancel := context.WithTimeout(w.alive, statementTimeout)
+		err := step(ctx)
+		cancel()
+		if refused(err) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		outage.note(w.alive, err)
+		if err == nil || !sleep(w.alive, w.timers.backoff(tries, longestOutage)/10) {
+			return err
+		}
+	}
+}
+
+// refused reports whether the server has rejected a statement that it would reject again.
+func refused(err error) bool {
+	var answer *pgconn.PgError
+	if !errors.As(err, &answer) {
+		return false
+	}
+	// Connection, transaction state (a standby), rollback, resources, locks, shutdown.
+	for _, class := range []string{"08", "25", "40", "53", "55", "57"} {
+		if strings.HasPrefix(answer.Code, class) {
+			return false
+		}
+	}
+	return true
+}
