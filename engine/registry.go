@@ -7,9 +7,11 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect/sqlite"
 	"github.com/millrace/millrace/engine/internal/dialect/sqlserver"
 	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/dataout"
 	"github.com/millrace/millrace/engine/internal/operator/filein"
 	"github.com/millrace/millrace/engine/internal/operator/fileout"
 	"github.com/millrace/millrace/engine/internal/operator/input"
+	"github.com/millrace/millrace/engine/internal/operator/transform"
 )
 
 // kinds lists every operator, in the order of the reference.
@@ -17,7 +19,19 @@ var kinds = []operator.Kind{
 	input.Data,
 	input.SQL,
 	filein.Kind,
+	transform.Compute,
+	transform.Select,
+	transform.Filter,
+	transform.Lookup,
+	transform.Join,
+	transform.Union,
+	transform.Group,
+	transform.Sort,
+	transform.Distinct,
+	transform.Format,
+	dataout.Data,
 	fileout.Kind,
+	dataout.None,
 }
 
 // dialects lists every SQL database.

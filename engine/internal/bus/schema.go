@@ -22,7 +22,7 @@ type Column struct {
 	// Form names the exact database type that the values came from. A target
 	// column of the same Form takes them unchecked, so whoever changes the values clears it.
 	Form string
-	// Translated marks a column in which an output has replaced the source's keys by its own.
+	// Translated marks a column in which an output or a transform has replaced the source's values, so that no source row is flagged by it.
 	Translated bool
 	// Depth is how many JSON arrays enclose the value; see Origin.Element.
 	Depth int

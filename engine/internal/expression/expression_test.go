@@ -120,6 +120,8 @@ func TestSyntaxErrors(t *testing.T) {
 	for source, want := range map[string]string{
 		" ":                          "is empty",
 		"qty >":                      "ends too early",
+		"007":                        "leading zero",
+		"day > 2024-12-31":           "would be a subtraction",
 		"(qty":                       "needs )",
 		"qty)":                       `unexpected ")" at character 4`,
 		"(1, 2)":                     `unexpected "," at character 3`,

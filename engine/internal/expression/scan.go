@@ -35,6 +35,8 @@ var tokenPattern = regexp.MustCompile(`^(?:(\s+|--[^\n]*|/\*(?s:.*?)\*/)` +
 	`|('(?:[^']|'')*'|"(?:[^"\\]|\\.)*"|` + "`(?:[^`]|``)+`" + `)` +
 	`|(<=|>=|<>|!=|==|&&|\|\||\?\?|::|[-+*/%<>=!?:,()\[\]]))`)
 
+var bareDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d\b`)
+
 // scan reads literals itself, since expr would pass numbers through float64.
 func scan(source string) ([]token, error) {
 	if len(source) > MaxLength {
@@ -50,6 +52,8 @@ func scan(source string) ([]token, error) {
 		switch at += len(match[0]); {
 		case match[1] != "":
 			continue
+		case bareDate.MatchString(source[t.at:]):
+			return nil, fmt.Errorf("%s would be a subtraction; write a date in single quotes, after DATE where nothing gives its type", bareDate.FindString(source[t.at:]))
 		case match[2] != "":
 			t.kind = literal
 			t.value, err = numberLiteral(t.text)
@@ -73,6 +77,9 @@ func scan(source string) ([]token, error) {
 }
 
 func numberLiteral(text string) (bus.Value, error) {
+	if len(text) > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9' {
+		return bus.Null, fmt.Errorf(`%s would lose its leading zero; text needs quotes of its own inside YAML's, as in "'%[1]s'"`, text)
+	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return bus.IntValue(n), nil
 	}

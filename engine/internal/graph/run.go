@@ -36,8 +36,9 @@ type execution struct {
 // Run moves every row and finishes the outputs, and leaves the commit to the caller.
 func (g *Graph) Run(ctx context.Context, request Request) ([]Outcome, error) {
 	e := &execution{graph: g, request: request, steps: map[*Node]*step{}}
-	for _, node := range g.Nodes {
+	for i, node := range g.Nodes {
 		env := request.Env
+		env.RecordBase = int64(i) << 40
 		s := &step{run: e, node: node, env: &env, held: make([]bus.Spool, len(node.Edges))}
 		env.Scope, env.Wiring, env.Name, env.Counts = g.Scope, s, node.Name, &operator.Counts{}
 		e.steps[node] = s

@@ -21,6 +21,8 @@ type Env struct {
 	Arguments Arguments
 	// Payloads are those of the run's jobs, in the order of Origin.Job.
 	Payloads []gjson.Result
+	// RecordBase keeps the Origin.Record of one input's rows from those of another, which a union may bring together.
+	RecordBase int64
 	// Written is how many records of the payload an earlier attempt has committed.
 	Written int64
 	// Counts is the operator's share of the result. The graph keeps In, Out and Read.

@@ -20,18 +20,22 @@ type Target struct {
 	pool      *Pool
 	isolation dialect.Isolation
 	open      bool
+	writes    int
 	locks     []string
 	tables    map[dialect.Name]*dialect.Table
 }
 
 // Begin makes sure that the transaction is open. Call it before every write.
 func (t *Target) Begin(ctx context.Context) error {
-	if t.open {
+	if t.writes++; t.open {
 		return nil
 	}
 	t.open = true
 	return t.Session.Begin(ctx, dialect.TxOptions{Isolation: t.isolation})
 }
+
+// Writes counts the calls of Begin. While it stays the same, the run has written nothing here.
+func (t *Target) Writes() int { return t.writes }
 
 func (t *Target) commit(ctx context.Context) error {
 	if !t.open {

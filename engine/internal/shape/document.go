@@ -47,3 +47,24 @@ func (n *Node) AppendJSON(dst []byte) []byte {
 	}
 	return append(dst, brackets[1])
 }
+
+// Outer lists the bus columns that stand outside every list, and reports whether there is a list. A nil shape has neither.
+func (s *Shape) Outer() (columns []string, lists bool) {
+	var walk func(*Field)
+	walk = func(f *Field) {
+		switch f.Kind {
+		case Value:
+			columns = append(columns, f.ColumnName)
+		case List:
+			lists = true
+		case Object:
+			for _, child := range f.Fields {
+				walk(child)
+			}
+		}
+	}
+	if s != nil {
+		walk(s.Root)
+	}
+	return columns, lists
+}

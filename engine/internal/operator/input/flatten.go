@@ -41,6 +41,7 @@ type flattener struct {
 
 func newFlattener(s *DataSettings, env *operator.Env) *flattener {
 	f := &flattener{settings: s, env: env, builder: bus.NewBuilder(s.schema), row: make([]bus.Value, len(s.schema))}
+	f.origin.Record = env.RecordBase
 	f.next, f.stop = iter.Pull2(func(yield func(*bus.Batch, error) bool) {
 		f.yield = yield
 		if err := f.walk(); err != nil && !errors.Is(err, errStopped) {
@@ -68,7 +69,7 @@ func (f *flattener) walk() error {
 			continue // an optional one; the others were checked when the job was admitted
 		}
 		err := eachItem(value, func(index int, object gjson.Result) error {
-			if f.origin.Record++; f.origin.Record <= f.env.Written {
+			if f.origin.Record++; f.origin.Record-f.env.RecordBase <= f.env.Written {
 				return nil
 			}
 			if !object.IsObject() {

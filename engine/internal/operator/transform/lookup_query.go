@@ -1,0 +1,116 @@
+package transform
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// queryLookup reads its query when it opens, which is the only way to learn its columns without rewriting it.
+// It holds its rows until they end, and reads again if the run has written on that connection meanwhile.
+type queryLookup struct {
+	lookup
+	target    *runtx.Target
+	statement dialect.Statement
+	matcher   *matcher
+	writes    int
+}
+
+func openQueryLookup(ctx context.Context, l lookup, target *runtx.Target) (operator.Operator, error) {
+	q := &queryLookup{lookup: l, target: target, writes: target.Writes()}
+	q.source = "the query"
+	sql, err := operator.BindSQL(target.Dialect, l.settings.Query, l.env.Arguments, nil)
+	if err != nil {
+		return nil, err
+	}
+	if q.statement, err = sql.For(nil, 0); err != nil {
+		return nil, err
+	}
+	if err := q.read(ctx); err != nil {
+		q.Close()
+		return nil, fmt.Errorf("the query failed: %w", err)
+	}
+	return q, nil
+}
+
+func (q *queryLookup) read(ctx context.Context) error {
+	rows, err := q.target.Session.Query(ctx, q.statement)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if q.matcher == nil {
+		err = q.bind(rows.Schema())
+	}
+	for err == nil {
+		var batch *bus.Batch
+		if batch, err = rows.Next(ctx); batch == nil {
+			break
+		}
+		err = q.matcher.addRight(batch)
+	}
+	return err
+}
+
+func (q *queryLookup) bind(result bus.Schema) error {
+	s := q.settings
+	key, err := findColumns(s.At("match"), result, s.Match.keys())
+	if err != nil {
+		return err
+	}
+	carried, err := findColumns(s.At("columns"), result, s.Columns.values())
+	if err != nil {
+		return err
+	}
+	if q.matcher, err = newMatcher(q.schema, result, q.key, key, carried); err != nil {
+		return setupError(s.At("match"), "%w", err)
+	}
+	q.addColumns(pick(result, carried))
+	return nil
+}
+
+func (q *queryLookup) Push(_ context.Context, _ int, batch *bus.Batch) error {
+	return q.matcher.left.Add(batch)
+}
+
+func (q *queryLookup) End(ctx context.Context) error {
+	if q.target.Writes() != q.writes {
+		q.matcher.forgetRight()
+		if err := q.read(ctx); err != nil {
+			return fmt.Errorf("the query failed: %w", err)
+		}
+	}
+	found := bus.NewBuilder(make(bus.Schema, len(q.places)))
+	return q.matcher.each(ctx, func(batch *bus.Batch, matchesOf matchesOf) error {
+		var matches []int
+		keep := func(match []byte) error {
+			last := &matches[len(matches)-1]
+			if *last = anotherMatch(*last, found.Rows()); *last >= 0 {
+				found.AppendEncoded(match)
+			}
+			return nil
+		}
+		for row := range batch.Rows {
+			matches = append(matches, noMatch)
+			err := matchesOf(row, keep)
+			if err == nil && (found.Full() || row == batch.Rows-1) {
+				err = q.deliver(ctx, batch.Slice(row+1-len(matches), row+1), matches, found.Batch().Vectors)
+				matches = matches[:0]
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (q *queryLookup) Close() {
+	if q.matcher != nil {
+		q.matcher.close()
+	}
+}

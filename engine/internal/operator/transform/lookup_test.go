@@ -1,0 +1,39 @@
+package transform_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestLookup(t *testing.T) {
+	t.Parallel()
+	for _, engine := range testdb.Engines() {
+		t.Run(engine.Name, func(t *testing.T) {
+			t.Parallel()
+			url := engine.New(t)
+			testdb.Exec(t, url, `CREATE TABLE cities (id int PRIMARY KEY, name varchar(9), size int);
+				INSERT INTO cities VALUES (1, 'Köln', 5), (2, 'Kiel', 5)`)
+			const in = "in: {input_data: {template: {k: 1}}}"
+			const keys = `{"in": [{"k": 2}, {"k": 7}, {"k": null}, {"k": 1.0}, {"k": 1.5}, {"k": 2}]}`
+			for _, source := range []string{"table: cities", "query: 'SELECT * FROM cities'"} {
+				lookup := func(settings string) string {
+					return "t: {from: in, lookup: {connection: db, " + source + ", " + settings + "}}"
+				}
+				require.Equal(t, "[{k:2,city:Kiel},{k:7,city:null},{k:null,city:null},{k:1.0,city:Köln},{k:1.5,city:null},{k:2,city:Kiel}]",
+					data(run(t, url, keys, in, lookup("match: {id: k}, columns: {city: name}, on_missing: keep"), out), "out"))
+				require.Equal(t, "[{k:2},{k:1.0},{k:2}]", data(run(t, url, keys, in, lookup("match: {id: k}, on_missing: drop"), out), "out"))
+				require.Equal(t, "[{k:null,name:null}]", data(run(t, url, `{"in": {}}`, in, lookup("match: {id: k}, columns: name"), out), "out"))
+
+				_, err := try(t, url, keys, in, lookup("match: {id: k}, columns: name"), out)
+				require.ErrorContains(t, err, "has no row for k=7; add it, or set on_missing")
+				_, err = try(t, url, `{"in": {"k": 5}}`, in, lookup("match: {size: k}, columns: name, on_missing: keep"), out)
+				require.ErrorContains(t, err, "has several rows for k=5")
+				_, err = try(t, url, keys, in, lookup("match: {id: k}, columns: nme"), out)
+				require.ErrorContains(t, err, `did you mean "name"`)
+			}
+		})
+	}
+}
