@@ -4,7 +4,8 @@
 -- The line is always read as "(project, id) > ... ORDER BY project, id": given
 -- "project = ... ORDER BY id", the planner may walk the primary key through all
 -- of history. For the same reason a job is locked by its id alone, and its state
--- tested afterwards.
+-- tested afterwards; and min() is avoided, which reads a whole index that was
+-- empty when the plan was made.
 
 CREATE VIEW millrace.line AS
 SELECT * FROM millrace.jobs WHERE status = 'waiting' AND run_id IS NULL AND run_at <= released_at;
@@ -120,13 +121,14 @@ CREATE FUNCTION millrace.dispatch_turn(projects text[]) RETURNS double precision
 LANGUAGE plpgsql AS $$
 DECLARE
   released text[];
-  next_due timestamptz := (SELECT min(run_at) FROM millrace.jobs WHERE status = 'waiting' AND run_at > released_at);
+  next_due timestamptz := (SELECT run_at FROM millrace.jobs WHERE status = 'waiting' AND run_at > released_at ORDER BY run_at LIMIT 1);
 BEGIN
   IF projects IS NULL THEN
     WITH RECURSIVE waiting (project) AS (
-      SELECT min(project) FROM millrace.line
+      (SELECT project FROM millrace.line ORDER BY project LIMIT 1)
       UNION ALL
-      SELECT (SELECT min(l.project) FROM millrace.line l WHERE l.project > w.project) FROM waiting w WHERE w.project IS NOT NULL
+      SELECT (SELECT l.project FROM millrace.line l WHERE l.project > w.project ORDER BY l.project LIMIT 1)
+      FROM waiting w WHERE w.project IS NOT NULL
     )
     SELECT ARRAY(SELECT project FROM waiting WHERE project IS NOT NULL
                  UNION SELECT project FROM millrace.runs WHERE finished_at IS NULL AND river_job_id IS NULL) INTO projects;
@@ -141,7 +143,8 @@ BEGIN
     )
     SELECT array_agg(DISTINCT project) INTO released FROM due;
     projects := projects || released;
-    SELECT min(run_at) INTO next_due FROM millrace.jobs WHERE status = 'waiting' AND run_at > released_at AND run_at > now();
+    SELECT run_at INTO next_due FROM millrace.jobs WHERE status = 'waiting' AND run_at > released_at AND run_at > now()
+    ORDER BY run_at LIMIT 1;
   END IF;
   PERFORM millrace.mark_unserved(p) FROM unnest(projects) p WHERE NOT EXISTS (SELECT FROM millrace.offers o WHERE o.project = p);
   PERFORM millrace.dispatch(projects);
