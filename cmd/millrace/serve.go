@@ -6,10 +6,15 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener"
 )
+
+// triggersStopTimeout is how long a stop waits to store the events that were already heard.
+const triggersStopTimeout = 10 * time.Second
 
 type serveCommand struct {
 	Queues    []string `placeholder:"NAME" help:"Run only the projects with these values of run.queue."`
@@ -21,7 +26,7 @@ func (c *serveCommand) Help() string {
 SIGTERM and SIGINT stop it; runs that need more than five more seconds are left to the next worker.`
 }
 
-func (c *serveCommand) Run(app *App) error {
+func (c *serveCommand) Run(app *App) (err error) {
 	// Caught from the start: left to itself, SIGHUP ends the process.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -32,23 +37,78 @@ func (c *serveCommand) Run(app *App) error {
 	if err != nil {
 		return unlessStopped(app, err)
 	}
-	defer app.Log.Info().Msg("stopped")
-	defer worker.Stop()
-	app.Log.Info().Str("worker", worker.ID()).Int("projects", len(workspace.Projects())).Msg("ready")
+	defer func() {
+		worker.Stop()
+		app.Log.Info().Msg("stopped")
+	}()
+	triggers, err := listener.Start(app.Ctx, workspace, worker.Client(), listener.Options{Logger: app.Log})
+	if err != nil {
+		return unlessStopped(app, err)
+	}
+	// The triggers stop first, as they store what they have heard through the worker's client.
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.Background(), triggersStopTimeout)
+		defer cancel()
+		err = errors.Join(err, triggers.Stop(ctx))
+	}()
 
-	for {
+	for ready := false; ; {
+		if !ready {
+			if ready, err = awaitReady(app, triggers, hangups); err != nil {
+				return unlessStopped(app, err)
+			} else if ready {
+				app.Log.Info().Str("worker", worker.ID()).Msg("ready")
+			}
+		}
 		select {
 		case <-app.Ctx.Done():
 			app.Log.Info().Msg("stopping")
 			return nil
 		case <-hangups:
-			reloaded, err := handOver(app, worker, worker.Reload)
-			if err != nil {
-				app.Log.Error().Err(err).Msg("the workspace was not reloaded; the last good version stays in use")
-				continue
-			}
-			app.Log.Info().Int("projects", len(reloaded.Projects())).Msg("reloaded")
+			reload(app, worker, triggers)
 		}
+	}
+}
+
+// awaitReady waits for the triggers, which can take as long as a database is down.
+// It gives way to a SIGHUP, which it leaves in the channel: the reload may be the mend.
+func awaitReady(app *App, triggers *listener.Listener, hangups chan os.Signal) (bool, error) {
+	ctx, cancel := context.WithCancel(app.Ctx)
+	defer cancel()
+	answer := make(chan error, 1)
+	go func() { answer <- triggers.Ready(ctx) }()
+	select {
+	case err := <-answer:
+		return err == nil, err
+	case hangup := <-hangups:
+		select {
+		case hangups <- hangup:
+		default: // another has arrived
+		}
+		return false, nil
+	}
+}
+
+// reload changes the projects before their triggers, so that no job meets a version older than its trigger.
+func reload(app *App, worker *jobs.Worker, triggers *listener.Listener) {
+	workspace, err := handOver(app, worker, func(ctx context.Context, workspace *engine.Workspace) error {
+		findings, err := listener.Check(ctx, workspace)
+		for _, finding := range findings {
+			if finding.Certain {
+				err = errors.Join(err, finding)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return worker.Reload(ctx, workspace)
+	})
+	if err != nil {
+		app.Log.Error().Err(err).Msg("the workspace was refused; the last good version stays in use")
+	} else if err := triggers.Reload(app.Ctx, workspace); err != nil {
+		app.Log.Error().Err(err).Msg("the projects are the new version, but the triggers are still the old")
+	} else {
+		app.Log.Info().Int("projects", len(workspace.Projects())).Msg("reloaded")
 	}
 }
 

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener"
 )
 
 type statusCommand struct {
@@ -16,6 +19,7 @@ type statusCommand struct {
 type statusReport struct {
 	Projects []jobs.ProjectStatus `json:"projects"`
 	Workers  []jobs.WorkerStatus  `json:"workers"`
+	Triggers listener.Status      `json:"triggers"`
 	// Problems lists all that needs a person.
 	Problems []string `json:"problems"`
 }
@@ -67,7 +71,9 @@ func gatherStatus(app *App, workspace *engine.Workspace, client *jobs.Client) (*
 			report.Problems = append(report.Problems, p.Project+": it has triggers, and no worker is running; start millrace serve")
 		}
 	}
-	return report, nil
+	report.Triggers, err = listener.Inspect(app.Ctx, workspace, client)
+	report.Problems = append(report.Problems, report.Triggers.Problems...)
+	return report, err
 }
 
 func (r *statusReport) print(app *App) error {
@@ -90,6 +96,20 @@ func (r *statusReport) print(app *App) error {
 		rows = append(rows, []string{w.ID, w.Host, fmt.Sprint(w.PID), strings.Join(w.Queues, ","), fmt.Sprint(w.Running), timeText(&w.StartedAt)})
 	}
 	if err := printSection(app, []string{"WORKER", "HOST", "PID", "QUEUES", "RUNS", "STARTED"}, rows); err != nil {
+		return err
+	}
+	rows = nil
+	for _, l := range r.Triggers.Listeners {
+		rows = append(rows, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), abridged(l.Error)})
+	}
+	if err := printSection(app, []string{"LISTENER", "CONNECTIONS", "STATE", "SPOOLED", "ERROR"}, rows); err != nil {
+		return err
+	}
+	rows = nil
+	for _, s := range r.Triggers.Slots {
+		rows = append(rows, []string{s.Name, s.Connection, s.Project, fmt.Sprint(s.Active), humanize.IBytes(uint64(max(s.RetainedBytes, 0)))})
+	}
+	if err := printSection(app, []string{"SLOT", "CONNECTION", "PROJECT", "ACTIVE", "RETAINED WAL"}, rows); err != nil {
 		return err
 	}
 	rows = nil
