@@ -120,6 +120,7 @@ func TestSyntaxErrors(t *testing.T) {
 	for source, want := range map[string]string{
 		" ":                          "is empty",
 		"qty >":                      "ends too early",
+		"CAST(qty AS int || name)":   "needs ) after its type",
 		"007":                        "leading zero",
 		"day > 2024-12-31":           "would be a subtraction",
 		"(qty":                       "needs )",

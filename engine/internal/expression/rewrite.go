@@ -185,9 +185,14 @@ func (r *rewriter) typeName(dot string) error {
 	if r.rest = r.rest[1:]; r.accept("(") {
 		return errors.New("a cast takes no size or scale; use round or left")
 	}
-	if dot == "" {
-		name = r.table.add(token{kind: literal, text: name, value: bus.StringValue(name)})
+	if dot != "" {
+		r.emitOperand(dot + name)
+		return nil
 	}
-	r.emitOperand(dot + name)
+	if !r.accept(")") {
+		return fmt.Errorf("a cast needs ) after its type, %s", name)
+	}
+	r.emit(r.table.add(token{kind: literal, text: name, value: bus.StringValue(name)}))
+	r.end()
 	return nil
 }

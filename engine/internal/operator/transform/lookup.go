@@ -78,7 +78,8 @@ type lookup struct {
 func (l *lookup) addColumns(found bus.Schema) {
 	depth := deepest(l.schema, l.key)
 	for i, column := range found {
-		column.Name, column.Depth = l.settings.Columns[i].Key, depth
+		// No Form, since a row without a match gets a value that a target must check.
+		column.Name, column.Depth, column.Form = l.settings.Columns[i].Key, depth, ""
 		var place int
 		l.schema, place = put(l.schema, column)
 		l.places = append(l.places, place)
