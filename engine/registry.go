@@ -11,6 +11,8 @@ import (
 	"github.com/millrace/millrace/engine/internal/operator/filein"
 	"github.com/millrace/millrace/engine/internal/operator/fileout"
 	"github.com/millrace/millrace/engine/internal/operator/input"
+	"github.com/millrace/millrace/engine/internal/operator/mailout"
+	"github.com/millrace/millrace/engine/internal/operator/mongoout"
 	"github.com/millrace/millrace/engine/internal/operator/transform"
 )
 
@@ -32,6 +34,8 @@ var kinds = []operator.Kind{
 	dataout.Data,
 	fileout.Kind,
 	dataout.None,
+	mailout.Kind,
+	mongoout.Kind,
 }
 
 // dialects lists every SQL database.

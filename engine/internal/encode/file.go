@@ -2,8 +2,10 @@ package encode
 
 import (
 	"io"
+	"reflect"
 
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/config"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/notation"
 	"github.com/millrace/millrace/engine/internal/operator"
@@ -172,4 +174,13 @@ func (s *sink) flush() error {
 		_, err = s.Write(data)
 	}
 	return err
+}
+
+// FileKeys lists the keys of FileSettings.
+func FileKeys() []string {
+	var keys []string
+	for _, field := range config.Fields(reflect.TypeFor[FileSettings]()) {
+		keys = append(keys, field.Name)
+	}
+	return keys
 }

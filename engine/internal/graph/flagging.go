@@ -31,15 +31,19 @@ type flagSource struct {
 
 func (b *binding) match() []int { return b.identity[:len(b.setup.Match)] }
 
-func (s *step) bindFlags(entered bus.Schema) error {
+func (s *step) bindFlags(from int, entered bus.Schema) error {
+	feeder, left := s.node.Edges[from].Node, entered
+	if from == 0 {
+		left = s.schema(operator.Main)
+	}
 	for _, setup := range s.run.graph.setups() {
 		own := slices.ContainsFunc(s.node.SetupInput, func(mine SetupInput) bool { return mine.Place == setup.Place })
 		flags := flagsFor(s.env.Run.Flags, setup, s.env.Arguments)
-		if flags == nil || !slices.Contains(s.node.upstream(), setup.input) {
+		if flags == nil || feeder != setup.input && !slices.Contains(feeder.upstream(), setup.input) {
 			continue
 		}
 		b := &binding{setup: setup, flags: flags, own: own}
-		err := b.bind(s, entered)
+		err := b.bind(s, entered, left)
 		switch {
 		case err == nil:
 			s.bindings = append(s.bindings, b)
@@ -52,7 +56,7 @@ func (s *step) bindFlags(entered bus.Schema) error {
 	return nil
 }
 
-func (b *binding) bind(s *step, entered bus.Schema) (err error) {
+func (b *binding) bind(s *step, entered, left bus.Schema) (err error) {
 	wanted := b.setup.Match.Values()
 	if b.own {
 		wanted = append(wanted, b.setup.Version.Values()...)
@@ -70,7 +74,7 @@ func (b *binding) bind(s *step, entered bus.Schema) (err error) {
 	if !b.own {
 		return nil
 	}
-	if b.set, err = b.sources(s, b.setup.Set, s.schema(operator.Main)); err != nil {
+	if b.set, err = b.sources(s, b.setup.Set, left); err != nil {
 		return err
 	}
 	b.onReject, err = b.sources(s, b.setup.OnReject, operator.RejectSchema(entered))

@@ -136,6 +136,7 @@ func (g *Graph) connect(node *Node, c *operator.Checker) {
 		c.Errorf(at, "%s is an input, and reads from no operator; remove from", node.Name)
 	case role == operator.Junction && froms < 2:
 		c.Errorf(at, "%s needs a list of operators, as in from: [a, b]", node.Name)
+	case node.Traits.SeveralFroms && froms > 0:
 	case (role == operator.Transform || role == operator.Output) && froms != 1:
 		c.Errorf(at, "%s needs exactly one operator in from; union or join combines several", node.Name)
 	}

@@ -117,7 +117,14 @@ func (s *step) open(ctx context.Context) error {
 	if s.operator = opened; s.node.Kind.Role != operator.Output {
 		return checkColumns(opened.Schema(operator.Main))
 	}
-	return s.bindFlags(inputs[0])
+	for from, entered := range inputs {
+		if err := s.bindFlags(from, entered); err != nil {
+			return err
+		}
+		s.bindingsOf, s.bindings = append(s.bindingsOf, s.bindings), nil
+	}
+	s.bindings = s.bindingsOf[0]
+	return nil
 }
 
 func checkColumns(schema bus.Schema) error {

@@ -16,7 +16,9 @@ type step struct {
 	source   operator.Source
 	operator operator.Operator
 	readers  []reader
-	bindings []*binding
+	// bindingsOf has an output's bindings for each from; bindings are those of the from that was pushed last.
+	bindingsOf [][]*binding
+	bindings   []*binding
 	// held keeps, per from, the rows that came before the operator's needs were met.
 	held []bus.Spool
 	done bool
@@ -103,6 +105,9 @@ func (s *step) release(ctx context.Context) error {
 }
 
 func (s *step) push(ctx context.Context, input int, batch *bus.Batch) error {
+	if s.bindingsOf != nil {
+		s.bindings = s.bindingsOf[input]
+	}
 	if batch = s.undelivered(batch); batch.Rows == 0 {
 		return nil
 	}
@@ -110,7 +115,7 @@ func (s *step) push(ctx context.Context, input int, batch *bus.Batch) error {
 	if err := s.operator.Push(ctx, input, batch); err != nil || s.node.Kind.Role != operator.Output || s.node.Traits.Settles {
 		return err
 	}
-	if err := s.Delivered(ctx, batch, batch); err != nil {
+	if err := s.Delivered(ctx, batch, batch); err != nil || input > 0 {
 		return err
 	}
 	return s.Emit(ctx, operator.Main, batch)

@@ -32,6 +32,8 @@ type Traits struct {
 	SecondCopy bool
 	// Rejects marks an output that may set rows aside.
 	Rejects bool
+	// SeveralFroms marks an output that takes a list in from. It passes on the rows of the first.
+	SeveralFroms bool
 	// Settles marks an output that itself calls Env.Emit, Delivered and Rejected.
 	Settles bool
 }

@@ -59,6 +59,11 @@ func (b *Bound) AppendKey(dst []byte, batch *bus.Batch, row int) []byte {
 	return b.top.appendKey(dst, batch, row)
 }
 
+// Alone reports that a row is a document by itself, whatever its key.
+func (b *Bound) Alone(batch *bus.Batch, row int) bool {
+	return b.perRow || len(b.top.lists) == 0 && batch.Origin(row).Record == 0
+}
+
 // Add takes rows in any order.
 func (n *Nester) Add(b *bus.Batch) error {
 	if !n.bound.perRow {
@@ -87,8 +92,7 @@ func (n *Nester) nest(b *bus.Batch) error {
 		if !n.bound.perRow {
 			n.lastKey, n.key = n.key, n.bound.AppendKey(n.lastKey[:0], b, row)
 		}
-		alone := n.bound.perRow || len(top.lists) == 0 && b.Origin(row).Record == 0
-		if alone || !bytes.Equal(n.key, n.lastKey) {
+		if n.bound.Alone(b, row) || !bytes.Equal(n.key, n.lastKey) {
 			if err := n.flush(); err != nil {
 				return err
 			}

@@ -1,0 +1,79 @@
+package mongoout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
+
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/operator"
+)
+
+const patience = 10 * time.Second
+
+// databaseOf reads the URL's path by itself: the driver's parser asks DNS about a mongodb+srv:// name.
+func databaseOf(location string) string {
+	_, rest, _ := strings.Cut(location, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	_, path, _ := strings.Cut(rest[strings.LastIndexByte(rest, '@')+1:], "/")
+	name, _ := url.PathUnescape(path) // a malformed name is none
+	return name
+}
+
+func (s *Settings) connect(ctx context.Context, env *operator.Env) (*mongo.Collection, error) {
+	connection := env.Connection(s.Connection)
+	// Rows are flagged on the strength of these writes, so by default they must outlast a crash and a failover.
+	durable := &writeconcern.WriteConcern{W: "majority", Journal: new(true)}
+	settings := options.Client().SetAppName("millrace").SetServerSelectionTimeout(patience).SetWriteConcern(durable).ApplyURI(connection.URL)
+	client, err := mongo.Connect(settings)
+	if err != nil {
+		return nil, unusable(connection, err)
+	}
+	if !settings.WriteConcern.Acknowledged() {
+		err = errors.New("with w=0 a failed write would go unnoticed; take it out of the URL")
+	} else {
+		err = client.Ping(ctx, nil)
+	}
+	if err != nil {
+		disconnect(client)
+		return nil, classify(connection, err, fault.Setup)
+	}
+	return client.Database(cmp.Or(s.Database, databaseOf(connection.URL))).Collection(s.Collection.In(env.Arguments)), nil
+}
+
+// unusable shows the driver's words only for a URL without a login, since they may quote any part of it.
+func unusable(connection *operator.Connection, err error) error {
+	if strings.Contains(err.Error(), "lookup _mongodb._tcp.") && strings.Count(connection.URL, "/") <= 3 {
+		return fault.New(fault.Unavailable, "connection %q: the host of its mongodb+srv:// URL cannot be looked up", connection.Name)
+	}
+	if strings.Contains(connection.URL, "@") || strings.Contains(strings.ToLower(connection.URL), "password") {
+		err = errors.New("write it as mongodb://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, with any of @ : / ? # % in the login percent-encoded")
+	}
+	return fault.New(fault.Setup, "connection %q: the URL cannot be used: %w", connection.Name, err)
+}
+
+func disconnect(client *mongo.Client) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	_ = client.Disconnect(ctx) // every write has been answered already
+}
+
+func classify(connection *operator.Connection, err error, otherwise fault.Class) error {
+	_, unreachable := errors.AsType[topology.ServerSelectionError](err)
+	labeled, hasLabels := errors.AsType[mongo.LabeledError](err)
+	switch {
+	case unreachable || mongo.IsNetworkError(err) || mongo.IsTimeout(err):
+		otherwise = fault.Unavailable
+	case hasLabels && labeled.HasErrorLabel("RetryableWriteError"):
+		otherwise = fault.TryAgain
+	}
+	return fault.New(otherwise, "connection %q: %w", connection.Name, err)
+}

@@ -1,0 +1,178 @@
+package mongoout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/shape"
+)
+
+// Values reach a filter only under $eq, and an update only under $set, $each or
+// $pullAll. MongoDB takes what stands there for data, whatever names it holds.
+
+// generates reports that a field of an object is to get a new ObjectId.
+func (l *layout) generates(object *shape.Node, name string) bool {
+	return slices.Contains(l.generated[object.Field], name) &&
+		!slices.ContainsFunc(object.Children, func(n shape.Node) bool { return n.Field.Name == name && !n.Value.IsNull() })
+}
+
+// stored converts a node whole. An absent value leaves its field out.
+func (l *layout) stored(n *shape.Node) (any, error) {
+	if n.Field.Kind == shape.Value {
+		value, err := bsonValue(n.Value, l.types[n.Field])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", n.Field.ColumnName, err)
+		}
+		return value, nil
+	}
+	document, array := bson.D{}, bson.A{}
+	for _, name := range l.generated[n.Field] {
+		if l.generates(n, name) {
+			document = append(document, bson.E{Key: name, Value: bson.NewObjectID()})
+		}
+	}
+	for i := range n.Children {
+		child := &n.Children[i]
+		switch value, err := l.stored(child); {
+		case err != nil:
+			return nil, err
+		case n.Field.Kind == shape.List:
+			array = append(array, value)
+		case !child.Value.IsAbsent() && !l.generates(n, child.Field.Name):
+			document = append(document, bson.E{Key: child.Field.Name, Value: value})
+		}
+	}
+	if n.Field.Kind == shape.List {
+		return array, nil
+	}
+	return document, nil
+}
+
+func equalTo(path string, value any) bson.E {
+	return bson.E{Key: path, Value: bson.D{{Key: "$eq", Value: value}}}
+}
+
+// filter refuses a null, which would match every document that lacks the field.
+func (o *output) filter(d *shape.Document) (filter bson.D, err error) {
+	add := func(path string, value any, err error) error {
+		if err == nil && value == nil {
+			return fault.New(fault.BadData, "the key %s is null", path)
+		}
+		filter = append(filter, equalTo(path, value))
+		return err
+	}
+	for _, path := range o.key {
+		node := &d.Node
+		for name := range strings.SplitSeq(path, ".") {
+			node = &node.Children[slices.IndexFunc(node.Children, func(n shape.Node) bool { return n.Field.Name == name })]
+		}
+		value, err := o.stored(node)
+		if err = add(path, value, err); err != nil {
+			return nil, err
+		}
+	}
+	for i, entry := range o.settings.Match {
+		as := o.types[o.paths[entry.Key]]
+		if named := o.settings.Types.Get(entry.Key); named != nil {
+			as = *named
+		}
+		value, err := bsonValue(d.Batch.At(d.Row, o.match[i]), as)
+		if err = add(entry.Key, value, err); err != nil {
+			return nil, err
+		}
+	}
+	return filter, nil
+}
+
+// changes are the parts of an update.
+type changes struct{ set, setOnInsert, push, addToSet, pull, pullAll bson.D }
+
+func (c *changes) update() (update bson.D) {
+	for _, part := range []bson.E{
+		{Key: "$set", Value: c.set}, {Key: "$setOnInsert", Value: c.setOnInsert}, {Key: "$push", Value: c.push},
+		{Key: "$addToSet", Value: c.addToSet}, {Key: "$pull", Value: c.pull}, {Key: "$pullAll", Value: c.pullAll},
+	} {
+		if len(part.Value.(bson.D)) > 0 {
+			update = append(update, part)
+		}
+	}
+	if update == nil { // an upsert of nothing but its key still inserts
+		return bson.D{{Key: "$setOnInsert", Value: bson.D{}}}
+	}
+	return update
+}
+
+// change sets the values of an object one by one, so that its other stored fields stay.
+func (l *layout) change(c *changes, object *shape.Node, prefix string) error {
+	for _, name := range l.generated[object.Field] {
+		if l.generates(object, name) {
+			c.setOnInsert = append(c.setOnInsert, bson.E{Key: prefix + name, Value: bson.NewObjectID()})
+		}
+	}
+	for i := range object.Children {
+		child := &object.Children[i]
+		path := prefix + child.Field.Name
+		if slices.Contains(l.key, path) || child.Value.IsAbsent() || l.generates(object, child.Field.Name) {
+			continue
+		}
+		if child.Field.Kind == shape.Object && path != "_id" {
+			if err := l.change(c, child, path+"."); err != nil {
+				return err
+			}
+			continue
+		}
+		value, err := l.stored(child)
+		if err != nil {
+			return err
+		}
+		whole, each := bson.E{Key: path, Value: value}, bson.E{Key: path, Value: bson.D{{Key: "$each", Value: value}}}
+		switch mode := l.modes[child.Field]; {
+		case path == "_id": // a stored _id cannot change
+			c.setOnInsert = append(c.setOnInsert, whole)
+		case mode == "push":
+			c.push = append(c.push, each)
+		case mode == "add_to_set":
+			c.addToSet = append(c.addToSet, each)
+		case mode == "pull" && child.Field.Fields[0].Kind == shape.Object:
+			c.pullLike(path, value.(bson.A))
+		case mode == "pull":
+			c.pullAll = append(c.pullAll, whole)
+		default:
+			c.set = append(c.set, whole)
+		}
+	}
+	return nil
+}
+
+// pullLike removes the stored elements that agree with one of these in the fields that it has.
+func (c *changes) pullLike(path string, elements bson.A) {
+	var anyOf bson.A
+	for _, element := range elements {
+		var like bson.D
+		for _, field := range element.(bson.D) {
+			like = append(like, equalTo(field.Key, field.Value))
+		}
+		if like != nil {
+			anyOf = append(anyOf, like)
+		}
+	}
+	if anyOf != nil {
+		c.pull = append(c.pull, bson.E{Key: path, Value: bson.D{{Key: "$or", Value: anyOf}}})
+	}
+}
+
+// maxDocumentBytes is MongoDB's limit.
+const maxDocumentBytes = 16 << 20
+
+func marshal(document any) (bus.Value, error) {
+	raw, err := bson.Marshal(document)
+	if err == nil && len(raw) > maxDocumentBytes {
+		return bus.Null, fault.New(fault.BadData, "the document has %d bytes, and MongoDB stores at most 16 MB", len(raw))
+	}
+	return bus.BytesValue(raw), err
+}
