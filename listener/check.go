@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/listener/internal/httpapi"
 	"github.com/millrace/millrace/listener/internal/replication"
 	"github.com/millrace/millrace/listener/internal/session"
 )
@@ -27,7 +28,11 @@ func (f Finding) Error() string { return fmt.Sprintf("connection %s: %v", f.Conn
 
 // Check looks at control and at each trigger's database for a transaction
 // pooler and for what replication lacks. It changes nothing, and needs no schema.
+// Its error is for a fault in the files, such as an http trigger without a token.
 func Check(ctx context.Context, workspace *engine.Workspace) ([]Finding, error) {
+	if err := httpapi.Check(workspace); err != nil {
+		return nil, err
+	}
 	wanted, err := collect(workspace, "")
 	if err != nil {
 		return nil, err

@@ -162,18 +162,7 @@ func TestABurstLargerThanTheSpoolPasses(t *testing.T) {
 func TestReloadLosesNothing(t *testing.T) {
 	r := newRig(t, numbered())
 	l := r.start()
-	done, sent := make(chan struct{}), make(chan int)
-	go func() {
-		for n := 0; ; n += 5 {
-			select {
-			case <-done:
-				sent <- n
-				return
-			default:
-				r.notify(n+1, n+5)
-			}
-		}
-	}()
+	finish := keepSending(t, func(n int) { r.notify(n*5-4, n*5) })
 	for turn := range 6 {
 		r.projects["other"] = fmt.Sprintf("triggers: [{notify: {connection: source, channel: other%d}}]", turn) + takesNothing
 		// Every second turn changes the URL too, as a new password would.
@@ -181,8 +170,7 @@ func TestReloadLosesNothing(t *testing.T) {
 		r.exec("NOTIFY other%d; NOTIFY other%d", turn, turn+100)
 		r.exec("SELECT pg_notify('other%d', '')", turn-1)
 	}
-	close(done)
-	total := <-sent
+	total := finish() * 5
 	r.stop(l)
 	r.awaitSequence(total)
 	require.Equal(t, []string{"6"}, r.rows("SELECT count(*) FROM millrace.jobs WHERE project = 'other'"))

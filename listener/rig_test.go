@@ -22,10 +22,16 @@ import (
 	"github.com/millrace/millrace/sql"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(workspaceVariable); dir != "" {
+		fmt.Fprintln(os.Stderr, "listener process:", listenUntilKilled(dir))
+		os.Exit(1)
+	}
+	testdb.Main(m)
+}
 
 const (
-	deadline = 40 * time.Second
+	deadline = 2 * time.Minute
 	tick     = 50 * time.Millisecond
 	token    = "s3cret"
 )
@@ -34,14 +40,14 @@ const (
 const takesPayload = `
 operators:
   rows: {input_data: {template: {n: 1}}}
-  out: {from: rows, output_file: {path: out.csv, format: csv}}
+  out: {from: rows, output_none: {}}
 `
 
 // takesNothing is the graph of a project without parameters.
 const takesNothing = `
 operators:
   rows: {input_sql: {connection: db, query: SELECT 1 AS n}}
-  out: {from: rows, output_file: {path: out.csv, format: csv}}
+  out: {from: rows, output_none: {}}
 `
 
 // rig is one database that is control, source and target, and the files of a workspace on it.

@@ -32,6 +32,7 @@ type commandLine struct {
 	Pause   pauseCommand   `cmd:"" help:"Start no more runs of a project; its jobs wait."`
 	Resume  resumeCommand  `cmd:"" help:"End a pause."`
 	Status  statusCommand  `cmd:"" help:"Show each project's queue; exit 1 if something needs a person."`
+	Slots   slotsCommand   `cmd:"" help:"List and drop replication slots."`
 }
 
 // The exit codes besides 0.

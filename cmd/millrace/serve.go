@@ -91,18 +91,7 @@ func awaitReady(app *App, triggers *listener.Listener, hangups chan os.Signal) (
 
 // reload changes the projects before their triggers, so that no job meets a version older than its trigger.
 func reload(app *App, worker *jobs.Worker, triggers *listener.Listener) {
-	workspace, err := handOver(app, worker, func(ctx context.Context, workspace *engine.Workspace) error {
-		findings, err := listener.Check(ctx, workspace)
-		for _, finding := range findings {
-			if finding.Certain {
-				err = errors.Join(err, finding)
-			}
-		}
-		if err != nil {
-			return err
-		}
-		return worker.Reload(ctx, workspace)
-	})
+	workspace, err := handOver(app, worker, worker.Reload)
 	if err != nil {
 		app.Log.Error().Err(err).Msg("the workspace was refused; the last good version stays in use")
 	} else if err := triggers.Reload(app.Ctx, workspace); err != nil {
@@ -118,7 +107,10 @@ func handOver(app *App, worker *jobs.Worker, take func(context.Context, *engine.
 	if err != nil {
 		return nil, err
 	}
-	if err := take(app.Ctx, workspace); err != nil {
+	if err = checkTriggers(app, workspace); err == nil {
+		err = take(app.Ctx, workspace)
+	}
+	if err != nil {
 		workspace.Close()
 		return nil, err
 	}
@@ -126,6 +118,20 @@ func handOver(app *App, worker *jobs.Worker, take func(context.Context, *engine.
 		app.Log.Warn().Msg(warning.String())
 	}
 	return workspace, nil
+}
+
+// checkTriggers refuses a workspace that cannot be served safely. A database that is only down is waited for later.
+func checkTriggers(app *App, workspace *engine.Workspace) error {
+	findings, err := listener.Check(app.Ctx, workspace)
+	for _, finding := range findings {
+		if finding.Certain {
+			err = errors.Join(err, finding)
+		}
+	}
+	if err != nil {
+		return usageError{err}
+	}
+	return nil
 }
 
 // unlessStopped drops the error of a start that a signal has cut short.

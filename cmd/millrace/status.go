@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/jobs"
@@ -98,18 +99,7 @@ func (r *statusReport) print(app *App) error {
 	if err := printSection(app, []string{"WORKER", "HOST", "PID", "QUEUES", "RUNS", "STARTED"}, rows); err != nil {
 		return err
 	}
-	rows = nil
-	for _, l := range r.Triggers.Listeners {
-		rows = append(rows, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), abridged(l.Error)})
-	}
-	if err := printSection(app, []string{"LISTENER", "CONNECTIONS", "STATE", "SPOOLED", "ERROR"}, rows); err != nil {
-		return err
-	}
-	rows = nil
-	for _, s := range r.Triggers.Slots {
-		rows = append(rows, []string{s.Name, s.Connection, s.Project, fmt.Sprint(s.Active), humanize.IBytes(uint64(max(s.RetainedBytes, 0)))})
-	}
-	if err := printSection(app, []string{"SLOT", "CONNECTION", "PROJECT", "ACTIVE", "RETAINED WAL"}, rows); err != nil {
+	if err := printTriggers(app, r.Triggers); err != nil {
 		return err
 	}
 	rows = nil
@@ -117,6 +107,26 @@ func (r *statusReport) print(app *App) error {
 		rows = append(rows, []string{problem})
 	}
 	return printSection(app, []string{"NEEDS ATTENTION"}, rows)
+}
+
+func printTriggers(app *App, status listener.Status) error {
+	var listeners, due, gaps [][]string
+	for _, l := range status.Listeners {
+		listeners = append(listeners, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), abridged(l.Error)})
+	}
+	for _, project := range slices.Sorted(maps.Keys(status.NextDue)) {
+		due = append(due, []string{project, timeText(new(status.NextDue[project]))})
+	}
+	for _, gap := range status.Gaps {
+		gaps = append(gaps, []string{gap.Connection, gap.Trigger, timeText(&gap.Began), timeText(&gap.Ended),
+			cmp.Or(strings.Join(gap.Projects, ","), "none (swept)"), abridged(cmp.Or(gap.Cause, "no worker was running"))})
+	}
+	return errors.Join(
+		printSection(app, []string{"LISTENER", "CONNECTIONS", "STATE", "SPOOLED", "ERROR"}, listeners),
+		printSection(app, []string{"SCHEDULE OF", "NEXT DUE"}, due),
+		printSection(app, slotHeader, slotRows(status.Slots)),
+		printSection(app, []string{"GAP ON", "TRIGGER", "FROM", "TO", "PROJECTS AT RISK", "CAUSE"}, gaps),
+	)
 }
 
 // printSection prints a further table, unless it is empty.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
@@ -82,16 +81,25 @@ func (s *Server) authorized(r *http.Request) bool {
 	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 }
 
-// Serve makes a workspace the current one, and listens where it says. After an error nothing has changed.
-func (s *Server) Serve(ctx context.Context, workspace *engine.Workspace) error {
+// Check fails for a workspace that would be served without a token.
+func Check(workspace *engine.Workspace) error {
 	settings := workspace.HTTP()
 	if i := slices.IndexFunc(workspace.Projects(), callable); settings == nil && i >= 0 {
 		return fmt.Errorf(`project %s has an http trigger, so millrace.yaml needs http: {token: "${MILLRACE_TOKEN}"}`, workspace.Projects()[i].Name)
+	} else if settings != nil && strings.TrimSpace(settings.Token) == "" {
+		return errors.New("http.token is empty in millrace.yaml, and Millrace never serves without a token")
+	}
+	return nil
+}
+
+// Serve makes a workspace the current one, and listens where it says. After an error nothing has changed.
+func (s *Server) Serve(ctx context.Context, workspace *engine.Workspace) error {
+	settings := workspace.HTTP()
+	if err := Check(workspace); err != nil {
+		return err
 	} else if settings == nil {
 		s.Stop(ctx)
 		return nil
-	} else if strings.TrimSpace(settings.Token) == "" {
-		return errors.New("http.token is empty in millrace.yaml, and Millrace never serves without a token")
 	}
 	address := cmp.Or(settings.Listen, defaultListen)
 	if bound := s.bound.Load(); bound != nil && bound.asked == address {
@@ -146,28 +154,3 @@ func (s *Server) Stop(ctx context.Context) {
 func callable(project *engine.Project) bool {
 	return slices.ContainsFunc(project.Triggers, func(t engine.Trigger) bool { return t.HTTP != nil })
 }
-
-// answer is a status code and the value that its body encodes.
-type answer struct {
-	code int
-	body any
-}
-
-func refuse(code int, format string, args ...any) answer {
-	return answer{code, struct {
-		Error string `json:"error"`
-	}{fmt.Sprintf(format, args...)}}
-}
-
-func (a answer) write(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Every connection of net/http has one.
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(a.code)
-	_ = json.NewEncoder(w).Encode(a.body) // The client has gone.
-}
-
-type handler func(http.ResponseWriter, *http.Request) answer
-
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h(w, r).write(w) }
