@@ -43,6 +43,20 @@ func (a *App) Load(options ...engine.Option) (*engine.Workspace, error) {
 	return engine.Load(a.Dir, options...)
 }
 
+// withProject lends the workspace and one of its projects.
+func withProject(app *App, name string, use func(*engine.Workspace, *engine.Project) error) error {
+	workspace, err := app.Load()
+	if err != nil {
+		return err
+	}
+	defer workspace.Close()
+	project, err := workspace.Project(name)
+	if err != nil {
+		return err
+	}
+	return use(workspace, project)
+}
+
 func printJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

@@ -21,6 +21,7 @@ type commandLine struct {
 
 	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
 	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
+	Graph    graphCommand    `cmd:"" help:"Draw a project's operators."`
 
 	Serve   serveCommand   `cmd:"" help:"Listen for triggers and run jobs, until stopped."`
 	Migrate migrateCommand `cmd:"" help:"Install or update schema millrace in the control database."`

@@ -8,6 +8,8 @@ import (
 // Traits are what the graph must know of an operator to order commits, fold
 // jobs, and refuse a project that would lose or double rows.
 type Traits struct {
+	// Subject is what the operator reads or writes, for pictures, where the traits below do not say.
+	Subject string
 	// Ports are those besides Main.
 	Ports []string
 	// Payload is set by an input that reads a parameter of the job.

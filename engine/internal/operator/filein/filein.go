@@ -81,7 +81,7 @@ func (s *Settings) Check(c *operator.Checker) operator.Traits {
 	for i := range s.Columns {
 		s.Columns[i].Value.check(c, s.Columns[i].Key, s.Format)
 	}
-	return operator.Traits{}
+	return operator.Traits{Subject: s.Path.Text}
 }
 
 func (s *Settings) checkCSV(c *operator.Checker) {

@@ -49,7 +49,7 @@ func (s *Settings) Check(c *operator.Checker) operator.Traits {
 	for i := range s.AlwaysCreate {
 		s.AlwaysCreate[i].CheckFixed(c)
 	}
-	return operator.Traits{SecondCopy: s.IfExists != "overwrite" && s.IfExists != "fail", SeveralFroms: true}
+	return operator.Traits{Subject: s.Path.Text, SecondCopy: s.IfExists != "overwrite" && s.IfExists != "fail", SeveralFroms: true}
 }
 
 // Open implements operator.OperatorSettings.

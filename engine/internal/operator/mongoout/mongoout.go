@@ -88,5 +88,8 @@ func (s *Settings) Check(c *operator.Checker) operator.Traits {
 			c.Errorf(s.Pos(), "%v", err)
 		}
 	}
-	return operator.Traits{SecondCopy: s.Operation.may("insert") || slices.Contains(s.Arrays.Values(), "push")}
+	return operator.Traits{
+		Subject:    s.Connection.String() + ": " + s.Collection.String(),
+		SecondCopy: s.Operation.may("insert") || slices.Contains(s.Arrays.Values(), "push"),
+	}
 }
