@@ -16,6 +16,12 @@ import (
 // triggersStopTimeout is how long a stop waits to store the events that were already heard.
 const triggersStopTimeout = 10 * time.Second
 
+// These stay zero, which is the defaults, in every build but the fault harness's.
+var (
+	workerTimers   jobs.Timers
+	listenerTimers listener.Options
+)
+
 type serveCommand struct {
 	Queues    []string `placeholder:"NAME" help:"Run only the projects with these values of run.queue."`
 	NoMigrate bool     `help:"Demand a current schema, in place of migrating it."`
@@ -32,7 +38,7 @@ func (c *serveCommand) Run(app *App) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	worker := jobs.NewWorker(jobs.Options{Queues: c.Queues, NoMigrate: c.NoMigrate, Log: app.Log})
+	worker := jobs.NewWorker(jobs.Options{Queues: c.Queues, NoMigrate: c.NoMigrate, Log: app.Log, Timers: workerTimers})
 	workspace, err := handOver(app, worker, worker.Start)
 	if err != nil {
 		return unlessStopped(app, err)
@@ -41,7 +47,9 @@ func (c *serveCommand) Run(app *App) (err error) {
 		worker.Stop()
 		app.Log.Info().Msg("stopped")
 	}()
-	triggers, err := listener.Start(app.Ctx, workspace, worker.Client(), listener.Options{Logger: app.Log})
+	options := listenerTimers
+	options.Logger = app.Log
+	triggers, err := listener.Start(app.Ctx, workspace, worker.Client(), options)
 	if err != nil {
 		return unlessStopped(app, err)
 	}

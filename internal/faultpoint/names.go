@@ -18,3 +18,9 @@ const (
 	FlagsCommitted       Name = "flags-committed"
 	BeforeCompletion     Name = "before-completion"
 )
+
+// All lists the steps in that order.
+var All = []Name{
+	JobsClaimed, Locked, SnapshotTaken, RowsWritten, OthersCommitted,
+	BeforeDecidingCommit, DecidingCommitted, FlagsWritten, FlagsCommitted, BeforeCompletion,
+}
