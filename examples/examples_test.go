@@ -1,0 +1,78 @@
+// Package examples_test runs every example as its README shows it, and the manual's pages that ask for it.
+package examples_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/testdb"
+	"github.com/millrace/millrace/internal/transcript"
+)
+
+var (
+	programDir string
+	build      = sync.OnceValues(func() (string, error) { return transcript.Build("..", programDir) })
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	code := 0
+	if programDir, err = os.MkdirTemp("", "millrace-examples-"); err == nil {
+		code = m.Run()
+		err = errors.Join(testdb.Stop(), os.RemoveAll(programDir))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func program(t *testing.T) string {
+	path, err := build()
+	require.NoError(t, err)
+	return path
+}
+
+// copyOf returns a folder that the test may change.
+func copyOf(t *testing.T, example string) string {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(example)))
+	return dir
+}
+
+func TestExamples(t *testing.T) {
+	t.Parallel()
+	workspaces, err := filepath.Glob("*/millrace.yaml")
+	require.NoError(t, err)
+	for _, workspace := range workspaces {
+		example := filepath.Dir(workspace)
+		t.Run(example, func(t *testing.T) {
+			t.Parallel()
+			transcript.Run(t, filepath.Join(example, "README.md"), copyOf(t, example), program(t))
+		})
+	}
+}
+
+func TestManual(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob("../docs/*.md")
+	require.NoError(t, err)
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		if strings.Contains(string(text), "\n<!-- The tests run this page. -->\n") {
+			t.Run(filepath.Base(page), func(t *testing.T) {
+				t.Parallel()
+				transcript.Run(t, page, t.TempDir(), program(t))
+			})
+		}
+	}
+}
