@@ -64,7 +64,7 @@ func (a *attempt) conclude(ctx context.Context, result *engine.Result, failure e
 	case errors.Is(interrupted, errSilent):
 		return a.postpone(timers.Heartbeat, errSilent.Error(), false)
 	case interrupted != nil:
-		return a.postpone(0, "the worker was stopped", false)
+		return a.postpone(0, "", false)
 	case class == engine.Unavailable:
 		return a.postpone(timers.backoff(a.postponed, longestOutage), failure.Error(), false)
 	case passing && a.number-a.takeovers < tries:
@@ -151,7 +151,9 @@ func (a *attempt) end(e ending) error {
 func (a *attempt) postpone(delay time.Duration, problem string, usesAttempt bool) error {
 	recorded, err := a.record(`SELECT millrace.postpone_run($1, $2, $3, $4, $5, $6, $7)`,
 		delay, storable(problem), usesAttempt, a.inDoubt, a.cancelling)
-	if recorded {
+	if recorded && problem == "" {
+		a.log.Info().Msg("run handed back")
+	} else if recorded {
 		a.log.Warn().Str("error", problem).Int("attempt", a.number).Dur("retry_in", delay).Msg("run postponed")
 	}
 	return err
@@ -163,7 +165,7 @@ func (a *attempt) record(call string, arguments ...any) (recorded bool, err erro
 		return a.worker.control.pool.QueryRow(ctx, call, append([]any{a.run, a.fence}, arguments...)...).Scan(&recorded)
 	})
 	if err == nil && !recorded {
-		a.log.Warn().Msg(errTakenOver.Error())
+		a.log.Warn().Msg("the run is no longer this worker's")
 	}
 	return recorded, err
 }

@@ -61,7 +61,10 @@ func (s *attempts) add(a *attempt) {
 func (s *attempts) remove(a *attempt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.byCarrier, a.carrier)
+	// After a crash of the server, River can hand out a job again that is still here.
+	if s.byCarrier[a.carrier] == a {
+		delete(s.byCarrier, a.carrier)
+	}
 }
 
 func (s *attempts) has(carrier int64) bool {
@@ -78,10 +81,11 @@ func (s *attempts) list() []*attempt {
 
 // It skips a locked run, as the heartbeat must never wait.
 const storeProgress = `
-	UPDATE millrace.runs SET (read, inserted, updated, deleted, skipped, rejected, flagged) = (c[1], c[2], c[3], c[4], c[5], c[6], c[7])
+	UPDATE millrace.runs SET error = NULL,
+		(read, inserted, updated, deleted, skipped, rejected, flagged) = (c[1], c[2], c[3], c[4], c[5], c[6], c[7])
 	FROM (SELECT $3::bigint[]) counts (c)
 	WHERE id = (SELECT id FROM millrace.runs WHERE id = $1 FOR UPDATE SKIP LOCKED) AND fence = $2 AND status = 'running'
-		AND ARRAY[read, inserted, updated, deleted, skipped, rejected, flagged] <> c`
+		AND (error IS NOT NULL OR ARRAY[read, inserted, updated, deleted, skipped, rejected, flagged] <> c)`
 
 // beat reports that the worker lives and how far its runs are, and interrupts
 // those that have been cancelled or are no longer its own.

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -135,7 +134,7 @@ func (r *reaper) evict(ctx context.Context, d death) {
 		err := w.current.Load().workspace.Evict(try, d.worker)
 		cancel()
 		outage.note(ctx, err)
-		if err == nil || errors.Is(ctx.Err(), context.Canceled) || !sleep(ctx, w.timers.backoff(tries, longestOutage)) {
+		if err == nil || !sleep(ctx, w.timers.backoff(tries, longestOutage)) {
 			return
 		}
 		if _, stillDead := r.evicting.Load(d); !stillDead {

@@ -25,7 +25,7 @@ type ProjectStatus struct {
 	Failed    int64 `json:"failed"`
 	// WaitingSince is when the oldest waiting job became due.
 	WaitingSince *time.Time `json:"waiting_since,omitempty"`
-	// Retrying is the error of a run that waits for its next attempt.
+	// Retrying is the error of a run that is being tried again.
 	Retrying string `json:"retrying,omitempty"`
 	// The last run that finished.
 	LastRunID      int64      `json:"last_run_id,omitempty"`
@@ -96,7 +96,7 @@ func (p *ProjectStatus) problems() (found []string) {
 		found = append(found, "jobs wait, and no worker has the project")
 	}
 	if p.Retrying != "" {
-		found = append(found, "a run waits for its next attempt: "+p.Retrying)
+		found = append(found, "a run is being retried: "+p.Retrying)
 	}
 	if p.LastRejected > 0 {
 		found = append(found, fmt.Sprintf("records rejected by the last run: %d", p.LastRejected))

@@ -22,8 +22,9 @@ BEGIN
     PERFORM millrace.dispatch('{}', r.lock_name);
     RETURN;
   END IF;
+  -- The last attempt's error stays until this one gets somewhere.
   UPDATE millrace.runs SET status = 'running', fence = attempt_fence, worker = by_worker, hash = project_hash,
-    started_at = coalesce(started_at, now()), retry_at = NULL, error = NULL
+    started_at = coalesce(started_at, now()), retry_at = NULL
   WHERE id = run;
   more := r.postponed = 0 AND r.takeovers = 0 AND millrace.first_in_line(r.project) IS NOT NULL;
   RETURN QUERY
@@ -167,7 +168,8 @@ BEGIN
   UPDATE millrace.runs SET attempt = attempt + uses_attempt::integer, postponed = postponed + 1, in_doubt = in_doubt OR doubted
   WHERE id = run;
   -- A cancel that the worker has not seen yet does not wait for the back-off.
-  PERFORM millrace.carry_again(r, CASE WHEN r.cancel_requested AND NOT cancelling THEN now() ELSE now() + delay END, problem);
+  PERFORM millrace.carry_again(r, CASE WHEN r.cancel_requested AND NOT cancelling THEN now() ELSE now() + delay END,
+    nullif(problem, ''));
   RETURN true;
 END $$;
 
