@@ -46,7 +46,11 @@ func (s *Settings) bindCSV(f *Format, schema bus.Schema) (err error) {
 		if !s.hasHeader() {
 			break
 		}
-		if f.Header, err = csv.quoted(append(f.Header, c.label...), len(f.Header)); err != nil {
+		label := c.label
+		if s.SpreadsheetSafe && len(s.Columns) == 0 && isFormula([]byte(label)) { // the bus may have its names from a file
+			label = "'" + label
+		}
+		if f.Header, err = csv.quoted(append(f.Header, label...), len(f.Header)); err != nil {
 			return fault.New(fault.Setup, "the header: %w", err)
 		}
 		f.Header = csv.endValue(f.Header, i)
@@ -72,7 +76,7 @@ func (f *csvFormat) appendRow(dst []byte, batch *bus.Batch, row int) (_ []byte, 
 			continue
 		}
 		if dst, err = c.appendText(dst, value); err == nil {
-			if f.SpreadsheetSafe && c.typ == bus.String && isFormula(dst[start:]) {
+			if f.SpreadsheetSafe && value.Type() == bus.String && isFormula(dst[start:]) {
 				dst = slices.Insert(dst, start, '\'')
 			}
 			dst, err = f.quoted(dst, start)

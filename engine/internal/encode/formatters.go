@@ -117,6 +117,8 @@ var formatters = template.FuncMap{
 		return x.Int() + y.Int(), cmp.Or(errA, errB)
 	},
 
+	numberedName: numbered,
+
 	// The built-in comparisons know neither decimals nor dates nor null.
 	"eq": func(field any, others ...any) bool {
 		return slices.ContainsFunc(others, func(other any) bool { return equal(field, other) })

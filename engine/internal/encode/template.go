@@ -6,6 +6,7 @@ import (
 	htmltemplate "html/template"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -37,6 +38,9 @@ func ParseTemplate(c *operator.Checker, place config.Place, key, text string, na
 		if _, err := set.New(entry.Key).Parse(entry.Value); err != nil {
 			c.Errorf(entry.Pos, "%s", strings.TrimPrefix(err.Error(), "template: "))
 		}
+	}
+	for _, part := range set.Templates() {
+		numberRanges(part.Root)
 	}
 	t := &Template{name: key, html: html}
 	t.fresh = func(more template.FuncMap) (executor, error) {
@@ -102,10 +106,7 @@ func (r *Renderer) join(name, separator string, list any) (any, error) {
 	case Records:
 		elements = list
 	case []any:
-		elements = func(yield func(int, any) bool) {
-			for i := 0; i < len(list) && yield(i, list[i]); i++ {
-			}
-		}
+		elements = Records(slices.Values(list))
 	default:
 		return nil, fmt.Errorf("%v is not a list", list)
 	}
@@ -114,10 +115,10 @@ func (r *Renderer) join(name, separator string, list any) (any, error) {
 	}
 	var text strings.Builder
 	var err error
-	for i, element := range elements {
-		if i > 0 {
-			text.WriteString(separator)
-		}
+	before := ""
+	for element := range elements {
+		text.WriteString(before)
+		before = separator
 		if err = r.set.ExecuteTemplate(&text, name, element); err != nil {
 			break
 		}

@@ -14,7 +14,7 @@ type Fields map[string]any
 
 // Records is a sequence that range and join take. It reads the rows anew each
 // time, so that a template of any length holds one record in memory.
-type Records func(yield func(int, any) bool)
+type Records func(yield func(any) bool)
 
 // Subject is the rows that a template is about. It must be closed.
 type Subject struct {
@@ -76,10 +76,9 @@ func (s *Subject) Fields() (Fields, error) {
 		return checkValues(d, &d.Node, s.check)
 	})
 	maps.Copy(fields, RunFields(s.env))
-	fields["Count"], fields["Records"] = count, Records(func(yield func(int, any) bool) {
-		index := -1
+	fields["Count"], fields["Records"] = count, Records(func(yield func(any) bool) {
 		err := s.each(func(d *shape.Document) error {
-			if index++; !yield(index, fieldOfNode(&d.Node)) {
+			if !yield(fieldOfNode(&d.Node)) {
 				return errEnough
 			}
 			return nil
