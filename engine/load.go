@@ -96,7 +96,7 @@ func (w *Workspace) parse(file string, problems *config.Problems) (*config.Node,
 }
 
 func (w *Workspace) connect(options dialect.Options, problems *config.Problems) {
-	for _, entry := range w.settings.Connections {
+	for i, entry := range w.settings.Connections {
 		connection := operator.Connection{Name: entry.Key, URL: entry.Value}
 		scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(entry.Value), "jdbc:"), ":")
 		connection.Family = otherFamilies[scheme]
@@ -106,6 +106,9 @@ func (w *Workspace) connect(options dialect.Options, problems *config.Problems) 
 				connection.Family, connection.Dialect = "sql", d
 				w.pools = append(w.pools, runtx.NewPool(entry.Key, d, entry.Value, options))
 			}
+		}
+		if (connection.Dialect == postgres.Dialect{}) { // the queue and the listeners connect by themselves
+			w.settings.Connections[i].Value = postgres.DriverURL(entry.Value, options.Dir)
 		}
 		unset := slices.ContainsFunc(*problems, func(p config.Problem) bool { return p.Pos.Line == entry.Pos.Line })
 		if connection.Family == "" && !unset { // the text is not shown: it may be all password

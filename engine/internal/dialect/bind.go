@@ -61,6 +61,19 @@ func (s Syntax) Bind(sql string, known func(name string) bool) Template {
 	return Template{SQL: out.String(), Names: bound}
 }
 
+// Code returns sql with a space for each string, quoted identifier and comment.
+func (s Syntax) Code(sql string) string {
+	var code strings.Builder
+	for sql != "" {
+		token := sql[:s.tokenLength(sql)]
+		if sql = sql[len(token):]; len(token) > 1 && word.FindString(token) != token {
+			token = " "
+		}
+		code.WriteString(token)
+	}
+	return code.String()
+}
+
 func (s Syntax) tokenLength(sql string) int {
 	switch c := sql[0]; {
 	case c == '\'' || c == '"':

@@ -56,7 +56,7 @@ func Run(t *testing.T, target Target) {
 		"Errors": testErrors, "Cancel": testCancel, "Triggers": testTriggers, "Procedure": testProcedure, "Deferred": testDeferred,
 		"Savepoints": testSavepoints, "Isolations": testIsolations, "Snapshot": testSnapshot, "RowLocks": testRowLocks,
 		"Deadlock": testDeadlock, "AlterGivesUp": testAlterGivesUp, "Identity": testIdentity, "Locks": testLocks, "Evict": testEvict,
-		"RowVersions": testRowVersions,
+		"RowVersions": testRowVersions, "TransactionControl": testTransactionControl,
 	} {
 		run(t, name, dialect.Auto, test)
 	}

@@ -83,6 +83,23 @@ func testSavepoints(f *fixture) {
 	f.holds(table, "1", "2", "4", "7")
 }
 
+// testTransactionControl shows that a project's own SQL cannot make a lost write look committed.
+func testTransactionControl(f *fixture) {
+	table := f.keyed(integer("id"), varchar("note", 20))
+	exec := func(sql string) error { _, err := f.session.Exec(f.ctx, dialect.Statement{SQL: sql}); return err }
+	for _, sql := range []string{"ROLLBACK", "/* undo */ rollback;"} {
+		f.begin()
+		require.NoError(f, exec("INSERT INTO "+f.quoted(table)+" VALUES (1, '; commit') -- ; rollback"))
+		err := exec(sql)
+		if err == nil {
+			err = f.session.Commit(f.ctx)
+		}
+		f.fails(fault.Setup, err)
+		f.rollback()
+		f.holds(table)
+	}
+}
+
 func testIsolations(f *fixture) {
 	table := f.keyed(integer("id"))
 	var expected []string

@@ -70,11 +70,14 @@ func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect
 }
 
 // copies chooses COPY. Generated keys are then drawn ahead, which is only right
-// where a sequence gives them and no trigger can replace them.
+// where a sequence gives them and no trigger can replace them. COPY cannot do what fromText does for money.
 func copies(set dialect.WriteSet) bool {
 	drawable := !slices.ContainsFunc(set.Generate, func(c *dialect.Column) bool {
 		return set.Table.Triggers || !codecOf(c).mayDraw || c.Type != bus.Int
 	})
+	if slices.ContainsFunc(set.Set, func(cell dialect.Cells) bool { return codecOf(cell.Column).cast == money }) {
+		return false
+	}
 	return drawable && !set.Table.NoBulk && len(set.Set) > 0 && (set.Method == dialect.Bulk || set.Method != dialect.ByStatement && set.Rows >= bulkRows)
 }
 
@@ -113,6 +116,11 @@ func changeCall(set dialect.WriteSet) *call {
 	return c
 }
 
+// A sequence that is new or was restarted has no last value, and only nextval tells where it stands.
+const advanceSQL = `SELECT setval(seqrelid, $2) FROM pg_sequence WHERE seqrelid = $1::oid AND
+	CASE WHEN seqrelid = $1::oid AND seqincrement > 0 AND $2::int8 BETWEEN seqmin AND seqmax
+	THEN $2::int8 > coalesce(pg_sequence_last_value(seqrelid), nextval(seqrelid)) END`
+
 // advanceSequences moves a sequence past explicit values, which PostgreSQL does not do by itself.
 func advanceSequences(set dialect.WriteSet) []*call {
 	var calls []*call
@@ -124,8 +132,7 @@ func advanceSequences(set dialect.WriteSet) []*call {
 		for row := range set.Rows {
 			greatest = max(greatest, cell.Values.At(row).Int())
 		}
-		calls = append(calls, textCall(new([][]string), `SELECT setval(seqrelid, $2) FROM pg_sequence WHERE seqrelid = $1::oid AND seqincrement > 0
-			AND $2::int8 BETWEEN coalesce(pg_sequence_last_value(seqrelid) + 1, seqstart) AND seqmax`, codecOf(cell.Column).sequence, bus.IntValue(greatest).Text()))
+		calls = append(calls, textCall(new([][]string), advanceSQL, codecOf(cell.Column).sequence, bus.IntValue(greatest).Text()))
 	}
 	return calls
 }

@@ -41,7 +41,8 @@ const columnsSQL = `SELECT a.attnum, a.attname, base.oid, base.typmod, format_ty
 const uniqueSQL = `SELECT indisprimary, array_to_string((indkey::int2[])[0:indnkeyatts - 1], ' ') FROM pg_index
 	WHERE indrelid = $1::oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL`
 
-const triggersSQL = `SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = $1::oid AND NOT tgisinternal)
+const triggersSQL = `SELECT EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
+	AND (tgrelid = $1::oid OR tgrelid IN (SELECT relid FROM pg_partition_tree($1::oid))))
 	OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::oid)`
 
 type describedTable struct {

@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"strings"
@@ -28,11 +30,11 @@ func applicationName(tag string) string { return strings.TrimSpace("millrace " +
 
 // Connect implements dialect.Dialect.
 func (Dialect) Connect(ctx context.Context, url string, options dialect.Options) (dialect.Session, error) {
-	config, err := pgconn.ParseConfig(url)
+	config, err := pgconn.ParseConfig(DriverURL(url, options.Dir))
 	if err != nil {
 		// The driver's text quotes the URL, and cannot hide a password that it failed to find.
 		return nil, fault.New(fault.Setup, "the URL cannot be used; write postgres://user:password@host:5432/database?sslmode=require, "+
-			"with special characters in the password percent-encoded, and check the options and certificate files that it names")
+			"with a %% in the password written as %%25, and check the options and certificate files that it names")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
@@ -70,9 +72,19 @@ func connectError(config *pgconn.Config, err error) error {
 			class = fault.Setup
 		}
 	} else if connect, ok := errors.AsType[*pgconn.ConnectError](err); ok {
-		err = connect.Unwrap()
+		if err = connect.Unwrap(); refusesTLS(err) {
+			class = fault.Setup
+		}
 	}
 	return fault.New(class, "cannot connect to PostgreSQL at %s:%d, database %s, as %s: %w", config.Host, config.Port, config.Database, config.User, err)
+}
+
+// refusesTLS tells the failures that waiting does not mend. The driver has no type for a server without TLS.
+func refusesTLS(err error) bool {
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
+	_, invalid := errors.AsType[x509.CertificateInvalidError](err)
+	return unverified || unknown || invalid || strings.Contains(err.Error(), "server refused TLS connection")
 }
 
 // refusePooler fails behind a transaction pooler, where a session lock would

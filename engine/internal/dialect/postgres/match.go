@@ -27,11 +27,22 @@ func (c *call) unnest(cells []dialect.Cells) (from string, values []string) {
 		arrays = append(arrays, "(SELECT $"+itoa(i+1)+"::pg_catalog."+code.name+"[])")
 		aliases, values = append(aliases, "c"+itoa(i)), append(values, "k.c"+itoa(i))
 		if code.cast != "" {
-			values[i] += "::" + code.cast
+			values[i] = fromText(values[i], code.cast)
 		}
 	}
 	c.keep = cells[0].Values.Len() < bulkRows
 	return "unnest(" + strings.Join(arrays, ", ") + ") WITH ORDINALITY k(" + strings.Join(aliases, ", ") + ", n)", values
+}
+
+const money = "money"
+
+// fromText converts text to a type. A plain number reaches money through numeric, because
+// money's own input follows lc_monetary, and in German reads 12.50 as 1250.
+func fromText(text, typeName string) string {
+	if typeName == money {
+		return "CASE WHEN " + text + ` ~ '^[-+]?[0-9]+[.]?[0-9]*$' THEN ` + text + "::numeric::money ELSE " + text + "::money END"
+	}
+	return text + "::" + typeName
 }
 
 // equations pairs each cell's column, behind prefix, with its value.

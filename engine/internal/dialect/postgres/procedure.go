@@ -68,6 +68,9 @@ func (s *session) Call(ctx context.Context, procedure *dialect.Procedure, args [
 		}
 		c.params = append(c.params, text)
 		argument := "$" + itoa(len(c.params)) + "::" + parameter.Native
+		if cast := codecOf(parameter.Column).cast; cast != "" {
+			argument = fromText("$"+itoa(len(c.params))+"::text", cast)
+		}
 		if byName {
 			argument = quote(parameter.Name) + " => " + argument
 		}

@@ -51,6 +51,11 @@ func bind(statement dialect.Statement) (*call, error) {
 
 // Exec implements dialect.Session.
 func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
+	if s.inTx {
+		if err := s.guard.Check(traits.Syntax, statement.SQL); err != nil {
+			return 0, err
+		}
+	}
 	c, err := bind(statement)
 	if err != nil {
 		return 0, err

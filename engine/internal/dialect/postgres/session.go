@@ -19,6 +19,7 @@ type session struct {
 	// pending holds BEGIN, SAVEPOINT and the like, which travel with the next statement.
 	pending  []string
 	inTx     bool
+	guard    dialect.Guard
 	prepared map[string]string // statement names by SQL
 	named    int
 	tables   map[dialect.Name]describedTable

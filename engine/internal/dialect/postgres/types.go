@@ -129,6 +129,8 @@ type codec struct {
 	cast string
 	// digits is the fractional digits of a time or timestamp.
 	digits int
+	// mostBytes is the limit of a type whose input would cut longer text; 0 for none.
+	mostBytes int
 	// sequence is the OID of the sequence behind an identity column; mayDraw says that this role may call nextval on it.
 	sequence string
 	mayDraw  bool
@@ -144,14 +146,17 @@ func newColumn(name string, oid uint32, modifier int, cast string) *dialect.Colu
 		code.builtin, code.oid, code.cast = asText, pgtype.TextOID, cast
 	}
 	c := &dialect.Column{Column: bus.Column{Name: name, Type: code.bus, Padded: oid == pgtype.BPCharOID}, Native: cast, Codec: code}
-	c.Form = fmt.Sprintf("postgres %d %d", code.oid, modifier)
+	c.Form = fmt.Sprintf("postgres %d %d", oid, modifier)
 	switch {
 	case oid == pgtype.Int2OID:
 		c.Min, c.Max = math.MinInt16, math.MaxInt16
 	case oid == pgtype.Int4OID:
 		c.Min, c.Max = math.MinInt32, math.MaxInt32
+	case oid == pgtype.NameOID:
+		code.mostBytes = traits.MaxName
+	case oid == pgtype.QCharOID:
+		code.mostBytes = 1
 	case modifier < 0 || code.cast != "":
-		c.Form = fmt.Sprintf("postgres %d -1", code.oid)
 	case c.Type == bus.String:
 		c.Size = modifier - varHeader
 	case c.Type == bus.Decimal:
@@ -200,6 +205,8 @@ func (c *codec) Admit(v bus.Value) (bus.Value, error) {
 	switch {
 	case (c.bus == bus.String || c.bus == bus.JSON) && strings.IndexByte(v.Str(), 0) >= 0:
 		return v, fault.New(fault.BadData, "%s holds a NUL character, which PostgreSQL cannot store", v)
+	case c.mostBytes > 0 && len(v.Str()) > c.mostBytes:
+		return v, fault.New(fault.BadData, "%s has %d bytes, and %s holds %d", v, len(v.Str()), c.cast, c.mostBytes)
 	case c.oid == pgtype.Float4OID && v.Finite():
 		narrow := float32(v.Float())
 		if math.IsInf(float64(narrow), 0) || narrow == 0 && v.Float() != 0 {
@@ -211,7 +218,11 @@ func (c *codec) Admit(v bus.Value) (bus.Value, error) {
 	case c.bus == bus.Time:
 		return bus.TimeOfDay(v.Duration().Round(c.resolution())), nil
 	case c.bus.Dated() && c.bus != bus.Date && v.Finite() && (v.Nanos() != 0 || c.digits < 6):
-		return bus.FromTime(c.bus, v.Time().Round(c.resolution())), nil
+		moment := v.Time()
+		if v.Int() < epochMicros { // the server rounds a half away from the year 2000
+			moment = moment.Add(-time.Nanosecond)
+		}
+		return bus.FromTime(c.bus, moment.Round(c.resolution())), nil
 	}
 	return v, nil
 }

@@ -30,7 +30,8 @@ type connection interface {
 
 type session struct {
 	*stdsql.Conn
-	raw connection
+	guard dialect.Guard
+	raw   connection
 	// path has no symbolic link in it, so that every route to the file finds the same locks.
 	path  string
 	locks map[string]*flock.Flock
