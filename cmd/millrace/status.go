@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/overview"
 	"github.com/millrace/millrace/jobs"
 	"github.com/millrace/millrace/listener"
 )
@@ -17,24 +18,16 @@ type statusCommand struct {
 	JSON bool `help:"Print JSON."`
 }
 
-type statusReport struct {
-	Projects []jobs.ProjectStatus `json:"projects"`
-	Workers  []jobs.WorkerStatus  `json:"workers"`
-	Triggers listener.Status      `json:"triggers"`
-	// Problems lists all that needs a person.
-	Problems []string `json:"problems"`
-}
-
 func (c *statusCommand) Run(app *App) error {
 	return withQueue(app, func(workspace *engine.Workspace, client *jobs.Client) error {
-		report, err := gatherStatus(app, workspace, client)
+		report, err := overview.Gather(app.Ctx, workspace, client)
 		if err != nil {
 			return err
 		}
 		if c.JSON {
 			err = printJSON(app.Stdout, report)
 		} else {
-			err = report.print(app)
+			err = printStatus(app, report)
 		}
 		if err == nil && len(report.Problems) > 0 {
 			return exitFailed
@@ -43,41 +36,7 @@ func (c *statusCommand) Run(app *App) error {
 	})
 }
 
-func gatherStatus(app *App, workspace *engine.Workspace, client *jobs.Client) (*statusReport, error) {
-	report := &statusReport{Problems: []string{}}
-	var err error
-	if report.Workers, err = client.Workers(app.Ctx); err != nil {
-		return nil, err
-	}
-	if report.Projects, err = client.Status(app.Ctx); err != nil {
-		return nil, err
-	}
-	// A project that has left every workspace, and left nothing behind, is history.
-	report.Projects = slices.DeleteFunc(report.Projects, func(p jobs.ProjectStatus) bool {
-		_, gone := workspace.Project(p.Project)
-		return gone != nil && p.Workers == 0 && p.Waiting+p.Scheduled+p.Running+p.Failed == 0
-	})
-	for _, project := range workspace.Projects() {
-		if !slices.ContainsFunc(report.Projects, func(p jobs.ProjectStatus) bool { return p.Project == project.Name }) {
-			report.Projects = append(report.Projects, jobs.ProjectStatus{Project: project.Name})
-		}
-	}
-	slices.SortFunc(report.Projects, func(a, b jobs.ProjectStatus) int { return strings.Compare(a.Project, b.Project) })
-
-	for _, p := range report.Projects {
-		for _, problem := range p.Problems {
-			report.Problems = append(report.Problems, p.Project+": "+problem)
-		}
-		if project, err := workspace.Project(p.Project); err == nil && len(project.Triggers) > 0 && len(report.Workers) == 0 && p.Waiting+p.Running == 0 && !p.Paused {
-			report.Problems = append(report.Problems, p.Project+": it has triggers, and no worker is running; start millrace serve")
-		}
-	}
-	report.Triggers, err = listener.Inspect(app.Ctx, workspace, client)
-	report.Problems = append(report.Problems, report.Triggers.Problems...)
-	return report, err
-}
-
-func (r *statusReport) print(app *App) error {
+func printStatus(app *App, r *overview.Report) error {
 	var rows [][]string
 	for _, p := range r.Projects {
 		state := "active"

@@ -1,0 +1,57 @@
+// Package overview gathers the state of a workspace's queues, workers and
+// triggers, so that the command line, the console and the metrics agree.
+package overview
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener"
+)
+
+// Report is the state at one moment, across all workers.
+type Report struct {
+	Projects []jobs.ProjectStatus `json:"projects"`
+	Workers  []jobs.WorkerStatus  `json:"workers"`
+	Triggers listener.Status      `json:"triggers"`
+	// Problems lists all that needs a person.
+	Problems []string `json:"problems"`
+}
+
+// Gather covers the workspace's projects, and any other that has a worker or unfinished jobs.
+func Gather(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) (*Report, error) {
+	report := &Report{Problems: []string{}}
+	var err error
+	if report.Workers, err = client.Workers(ctx); err != nil {
+		return nil, err
+	}
+	if report.Projects, err = client.Status(ctx); err != nil {
+		return nil, err
+	}
+	// A project that has left every workspace, and left nothing behind, is history.
+	report.Projects = slices.DeleteFunc(report.Projects, func(p jobs.ProjectStatus) bool {
+		_, gone := workspace.Project(p.Project)
+		return gone != nil && p.Workers == 0 && p.Waiting+p.Scheduled+p.Running+p.Failed == 0
+	})
+	for _, project := range workspace.Projects() {
+		if !slices.ContainsFunc(report.Projects, func(p jobs.ProjectStatus) bool { return p.Project == project.Name }) {
+			report.Projects = append(report.Projects, jobs.ProjectStatus{Project: project.Name})
+		}
+	}
+	slices.SortFunc(report.Projects, func(a, b jobs.ProjectStatus) int { return strings.Compare(a.Project, b.Project) })
+
+	for _, p := range report.Projects {
+		for _, problem := range p.Problems {
+			report.Problems = append(report.Problems, p.Project+": "+problem)
+		}
+		if project, err := workspace.Project(p.Project); err == nil && len(project.Triggers) > 0 && len(report.Workers) == 0 && p.Waiting+p.Running == 0 && !p.Paused {
+			report.Problems = append(report.Problems, p.Project+": it has triggers, and no worker is running; start millrace serve")
+		}
+	}
+	report.Triggers, err = listener.Inspect(ctx, workspace, client)
+	report.Problems = append(report.Problems, report.Triggers.Problems...)
+	return report, err
+}
