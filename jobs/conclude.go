@@ -126,6 +126,9 @@ func (a *attempt) end(e ending) error {
 	if !recorded {
 		return err
 	}
+	if finished := a.worker.options.Finished; finished != nil {
+		finished(a.project.Name, e.status, counts, time.Since(a.began))
+	}
 
 	event := a.log.Info()
 	if e.fate == fateFailed {

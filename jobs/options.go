@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/millrace/millrace/engine"
 )
 
 // Options configure a [Worker]. The zero value works every queue and logs nothing.
@@ -16,6 +18,8 @@ type Options struct {
 	NoMigrate bool
 	Log       zerolog.Logger
 	Timers    Timers
+	// Finished, if set, is told of each run whose end this worker has recorded. It must not block.
+	Finished func(project string, status Status, counts engine.Counts, took time.Duration)
 }
 
 // Timers set a worker's pace. A zero field takes its default. Workers that share

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/console"
+	"github.com/millrace/millrace/internal/monitor"
 	"github.com/millrace/millrace/jobs"
 	"github.com/millrace/millrace/listener"
 )
@@ -29,6 +32,7 @@ type serveCommand struct {
 
 func (c *serveCommand) Help() string {
 	return `It logs "ready" once nothing can be missed. SIGHUP reloads the workspace.
+With http in millrace.yaml it serves the console, /healthz, /readyz and /metrics.
 SIGTERM and SIGINT stop it; runs that need more than five more seconds are left to the next worker.`
 }
 
@@ -38,7 +42,9 @@ func (c *serveCommand) Run(app *App) (err error) {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	worker := jobs.NewWorker(jobs.Options{Queues: c.Queues, NoMigrate: c.NoMigrate, Log: app.Log, Timers: workerTimers})
+	var current atomic.Pointer[engine.Workspace]
+	watcher := monitor.New(current.Load, app.Log)
+	worker := jobs.NewWorker(jobs.Options{Queues: c.Queues, NoMigrate: c.NoMigrate, Log: app.Log, Timers: workerTimers, Finished: watcher.Observe})
 	workspace, err := handOver(app, worker, worker.Start)
 	if err != nil {
 		return unlessStopped(app, err)
@@ -47,12 +53,14 @@ func (c *serveCommand) Run(app *App) (err error) {
 		worker.Stop()
 		app.Log.Info().Msg("stopped")
 	}()
+	current.Store(workspace)
 	options := listenerTimers
-	options.Logger = app.Log
+	options.Logger, options.Routes = app.Log, append(watcher.Routes(worker.Client()), console.Routes(current.Load, worker.Client(), app.Log)...)
 	triggers, err := listener.Start(app.Ctx, workspace, worker.Client(), options)
 	if err != nil {
 		return unlessStopped(app, err)
 	}
+	watcher.Watch(triggers)
 	// The triggers stop first, as they store what they have heard through the worker's client.
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), triggersStopTimeout)
@@ -73,7 +81,7 @@ func (c *serveCommand) Run(app *App) (err error) {
 			app.Log.Info().Msg("stopping")
 			return nil
 		case <-hangups:
-			reload(app, worker, triggers)
+			reload(app, worker, triggers, &current)
 		}
 	}
 }
@@ -98,11 +106,14 @@ func awaitReady(app *App, triggers *listener.Listener, hangups chan os.Signal) (
 }
 
 // reload changes the projects before their triggers, so that no job meets a version older than its trigger.
-func reload(app *App, worker *jobs.Worker, triggers *listener.Listener) {
+func reload(app *App, worker *jobs.Worker, triggers *listener.Listener, current *atomic.Pointer[engine.Workspace]) {
 	workspace, err := handOver(app, worker, worker.Reload)
 	if err != nil {
 		app.Log.Error().Err(err).Msg("the workspace was refused; the last good version stays in use")
-	} else if err := triggers.Reload(app.Ctx, workspace); err != nil {
+		return
+	}
+	current.Store(workspace)
+	if err := triggers.Reload(app.Ctx, workspace); err != nil {
 		app.Log.Error().Err(err).Msg("the projects are the new version, but the triggers are still the old")
 	} else {
 		app.Log.Info().Int("projects", len(workspace.Projects())).Msg("reloaded")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/jobs"
@@ -54,4 +55,12 @@ func Gather(ctx context.Context, workspace *engine.Workspace, client *jobs.Clien
 	report.Triggers, err = listener.Inspect(ctx, workspace, client)
 	report.Problems = append(report.Problems, report.Triggers.Problems...)
 	return report, err
+}
+
+// Lag is how long a project's oldest waiting job has been due.
+func Lag(project jobs.ProjectStatus) time.Duration {
+	if project.WaitingSince == nil {
+		return 0
+	}
+	return max(time.Since(*project.WaitingSince), 0)
 }

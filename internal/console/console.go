@@ -1,0 +1,98 @@
+// Package console is the web console: pages that the server renders from
+// embedded templates, and that work without scripts but for their live updates.
+package console
+
+import (
+	"context"
+	"embed"
+	"net/http"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener"
+)
+
+const (
+	root     = "/console/"
+	pageSize = 50
+	// pageTimeout bounds what a page may ask of the databases. An action ends only with its request.
+	pageTimeout  = 15 * time.Second
+	maxFormBytes = 1 << 20
+
+	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+
+//go:embed static
+var static embed.FS
+
+type console struct {
+	workspace func() *engine.Workspace
+	client    *jobs.Client
+	log       zerolog.Logger
+}
+
+// Routes serves the console of whichever version of the workspace is current.
+// They are public to the listener because a browser signs in with a cookie.
+func Routes(workspace func() *engine.Workspace, client *jobs.Client, log zerolog.Logger) []listener.Route {
+	c, mux := &console{workspace, client, log}, http.NewServeMux()
+	page := func(path string, show func(*visit) error) { mux.Handle("GET "+root+path, c.handle(signedIn(show))) }
+	action := func(path string, act func(*visit) error) {
+		mux.Handle("POST "+root+path, c.handle(signedIn(guarded(act))))
+	}
+
+	mux.Handle("GET "+root+"static/{file}", http.StripPrefix(root, http.FileServerFS(static)))
+	mux.Handle("GET "+root+"sign-in", c.handle(showSignIn))
+	mux.Handle("POST "+root+"sign-in", c.handle(signIn))
+	action("sign-out", signOut)
+
+	page("{$}", showHome)
+	page("projects/{name}", showProject)
+	action("projects/{name}/run", runProject)
+	action("projects/{name}/pause", pauseProject)
+	action("projects/{name}/resume", resumeProject)
+	page("jobs", showJobs)
+	page("jobs/{id}", showJob)
+	action("jobs/{id}/retry", retryJob)
+	action("jobs/{id}/cancel", cancelJob)
+	page("runs", showRuns)
+	page("runs/{id}", showRun)
+	page("", func(*visit) error { return refusal{http.StatusNotFound, "There is no such page."} })
+
+	return []listener.Route{
+		{Pattern: "GET /{$}", Public: true, Handler: http.RedirectHandler(root, http.StatusSeeOther)},
+		{Pattern: root, Public: true, Handler: harden(http.NewCrossOriginProtection().Handler(mux))},
+	}
+}
+
+func harden(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (c *console) handle(serve func(*visit) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{ctx: r.Context(), w: w, r: r, workspace: c.workspace(), client: c.client, log: c.log}
+		if r.Method != http.MethodPost {
+			var cancel context.CancelFunc
+			v.ctx, cancel = context.WithTimeout(v.ctx, pageTimeout)
+			defer cancel()
+		}
+		err := v.readForm()
+		if err == nil {
+			err = serve(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}

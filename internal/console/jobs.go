@@ -1,0 +1,101 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/millrace/millrace/jobs"
+)
+
+var statuses = []jobs.Status{jobs.Waiting, jobs.Running, jobs.Succeeded, jobs.Failed, jobs.Cancelled}
+
+// queueFilter is the form above a list of jobs or runs.
+type queueFilter struct {
+	jobs.Filter
+	Projects []string
+	Statuses []jobs.Status
+}
+
+func (v *visit) queueFilter() (f queueFilter, err error) {
+	f.Project, f.Status, f.Limit, f.Statuses = v.r.FormValue("project"), jobs.Status(v.r.FormValue("status")), pageSize+1, statuses
+	if f.Status != "" && !slices.Contains(statuses, f.Status) {
+		return f, refusal{http.StatusBadRequest, fmt.Sprintf("There is no status %.40q.", f.Status)}
+	}
+	for _, project := range v.workspace.Projects() {
+		f.Projects = append(f.Projects, project.Name)
+	}
+	if f.Project != "" && !slices.Contains(f.Projects, f.Project) {
+		f.Projects = append(f.Projects, f.Project)
+	}
+	if f.Before, err = number(v.r.FormValue("before")); err != nil {
+		return f, err
+	}
+	f.RunID, err = number(v.r.FormValue("run"))
+	return f, err
+}
+
+func showJobs(v *visit) (err error) {
+	page := &struct {
+		frame
+		Filter queueFilter
+		Jobs   []jobs.Job
+		Pager  pager
+	}{frame: frame{Title: "Jobs", Section: "jobs", Live: true}}
+	if page.Filter, err = v.queueFilter(); err != nil {
+		return err
+	}
+	list, err := v.client.Jobs(v.ctx, page.Filter.Filter)
+	if err != nil {
+		return err
+	}
+	page.Jobs, page.Pager = paged(v, list, "before", func(job jobs.Job) string { return fmt.Sprint(job.ID) })
+	return v.render("jobs", page)
+}
+
+func showJob(v *visit) error {
+	id, err := number(v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	page := &struct {
+		frame
+		Job     jobs.Job
+		Payload string
+		Runs    []jobs.Run
+	}{frame: frame{Title: fmt.Sprint("Job ", id), Section: "jobs"}}
+	if page.Job, err = v.client.Job(v.ctx, id); err != nil {
+		return err
+	}
+	if page.Payload = string(page.Job.Parameters); page.Payload == "" {
+		page.Payload = page.Job.RawPayload
+	}
+	if page.Live = !page.Job.Status.Finished(); page.Job.RunID != 0 {
+		if page.Runs, err = v.client.Runs(v.ctx, jobs.Filter{RunID: page.Job.RunID}); err != nil {
+			return err
+		}
+	}
+	return v.render("job", page)
+}
+
+func retryJob(v *visit) error {
+	id, err := number(v.r.PathValue("id"))
+	if err == nil {
+		err = v.client.Retry(v.ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	return v.done(v.back(), "Job %d is back in line.", id)
+}
+
+func cancelJob(v *visit) error {
+	id, err := number(v.r.PathValue("id"))
+	if err == nil {
+		err = v.client.Cancel(v.ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	return v.done(v.back(), "Asked to cancel job %d.", id)
+}

@@ -1,0 +1,143 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rs/zerolog"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+)
+
+// visit is one request, with the version of the workspace that serves it.
+type visit struct {
+	ctx       context.Context
+	w         http.ResponseWriter
+	r         *http.Request
+	workspace *engine.Workspace
+	client    *jobs.Client
+	log       zerolog.Logger
+	// session is the cookie's value, once it has been found valid.
+	session string
+}
+
+// refusal is an error that is the request's fault.
+type refusal struct {
+	code int
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+
+// readForm refuses here the text that a database would refuse later, with a worse message.
+func (v *visit) readForm() error {
+	err := v.r.ParseForm()
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return refusal{http.StatusRequestEntityTooLarge, "A form takes up to 1 MB. Send a larger payload with millrace enqueue --payload."}
+	} else if err != nil {
+		return refusal{http.StatusBadRequest, "The request cannot be read: " + err.Error()}
+	}
+	text := v.r.URL.Path
+	for _, values := range v.r.Form {
+		text += " " + strings.Join(values, " ")
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return refusal{http.StatusBadRequest, "The request holds a NUL, or text that is not UTF-8."}
+	}
+	return nil
+}
+
+// number reads an id or a place in a list; an empty text is 0.
+func number(text string) (int64, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return 0, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 {
+		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%.40q is not an id.", text)}
+	}
+	return n, nil
+}
+
+func (v *visit) project(name string) (*engine.Project, error) {
+	project, err := v.workspace.Project(name)
+	if err != nil {
+		return nil, refusal{http.StatusNotFound, "In this workspace " + err.Error()}
+	}
+	return project, nil
+}
+
+// with is the address of the current page with one parameter changed, or removed if value is empty.
+func (v *visit) with(name, value string) string {
+	query := v.r.URL.Query()
+	if query.Set(name, value); value == "" {
+		query.Del(name)
+	}
+	return strings.TrimSuffix(v.r.URL.EscapedPath()+"?"+query.Encode(), "?")
+}
+
+// link is the address of a page, with pairs of a parameter and its value. Empty values are left out.
+func link(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return strings.TrimSuffix(root+path+"?"+query.Encode(), "?")
+}
+
+func projectPath(name string) string { return root + "projects/" + url.PathEscape(name) }
+
+// inside returns an address that a form has sent if it is one of the console's, and otherwise the first page.
+func inside(address string) string {
+	if strings.HasPrefix(address, root) && !strings.Contains(address, `\`) {
+		return address
+	}
+	return root
+}
+
+// done ends an action: it logs what was done, and says so on the page that it leads to.
+func (v *visit) done(address, format string, args ...any) error {
+	message := fmt.Sprintf(format, args...)
+	v.log.Info().Str("from", v.r.RemoteAddr).Msg("console: " + message)
+	v.leaveNote(message)
+	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	return nil
+}
+
+// back is the page on which the action's button stood.
+func (v *visit) back() string { return inside(v.r.PostFormValue("back")) }
+
+func (v *visit) fail(err error) {
+	code := http.StatusBadGateway
+	if refused, is := errors.AsType[refusal](err); is {
+		code = refused.code
+	} else if _, is := errors.AsType[*jobs.StateError](err); is {
+		code = http.StatusConflict
+	} else if errors.Is(err, jobs.ErrNotFound) {
+		code = http.StatusNotFound
+	} else if engine.Classify(err) == engine.BadSetup || engine.Classify(err) == engine.BadPayload {
+		code = http.StatusUnprocessableEntity
+	} else if v.ctx.Err() != nil {
+		code, err = http.StatusGatewayTimeout, fmt.Errorf("a database did not answer in time: %w", err)
+	}
+	title := http.StatusText(code)
+	if code >= http.StatusInternalServerError {
+		title = "That did not work"
+	}
+	page := &struct {
+		frame
+		Message, Back string
+	}{frame{Title: title, code: code}, err.Error(), v.back()}
+	if err := v.render("error", page); err != nil {
+		http.Error(v.w, err.Error(), http.StatusInternalServerError)
+	}
+}
