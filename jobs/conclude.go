@@ -121,8 +121,8 @@ func (a *attempt) end(e ending) error {
 		earlier := slices.MinFunc(a.jobs, func(x, y claim) int { return x.followUps - y.followUps }).followUps
 		followUpAfter = new(a.worker.timers.backoff(earlier, longestRetry))
 	}
-	recorded, err := a.record(`SELECT millrace.end_run($1, $2, $3, $4, $5, nullif($6, ''), $7, $8, $9)`,
-		string(e.status), string(e.fate), e.done, storable(e.problem), result, countList(counts), followUpAfter)
+	recorded, err := a.record(`SELECT millrace.end_run($1, $2, $3, $4, $5, nullif($6, ''), nullif($7, '')::json, $8, $9)`,
+		string(e.status), string(e.fate), e.done, storable(e.problem), string(result), countList(counts), followUpAfter)
 	if !recorded {
 		return err
 	}
@@ -164,9 +164,18 @@ func (a *attempt) postpone(delay time.Duration, problem string, usesAttempt bool
 
 // record calls a function that ends the attempt, and reports whether the fence let it through.
 func (a *attempt) record(call string, arguments ...any) (recorded bool, err error) {
-	err = a.worker.persist("recording a run", func(ctx context.Context) error {
+	step := func(ctx context.Context) error {
 		return a.worker.control.pool.QueryRow(ctx, call, append([]any{a.run, a.fence}, arguments...)...).Scan(&recorded)
-	})
+	}
+	if err = a.worker.persist("recording a run", step); untranslatable(err) {
+		// An error or a result can quote any database's data.
+		for i, argument := range arguments {
+			if text, ok := argument.(string); ok {
+				arguments[i] = inASCII(text)
+			}
+		}
+		err = a.worker.persist("recording a run", step)
+	}
 	if err == nil && !recorded {
 		a.log.Warn().Msg("the run is no longer this worker's")
 	}

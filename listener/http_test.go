@@ -2,17 +2,19 @@ package listener_test
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/millrace/millrace/engine"
-	"github.com/millrace/millrace/jobs"
 	"github.com/millrace/millrace/listener"
 )
 
@@ -25,14 +27,6 @@ operators:
   rows: {input_sql: {connection: db, query: "SELECT 84 / @by AS n"}}
   out: {from: rows, output_data: {}}
 `
-
-// work starts a worker, which runs the jobs.
-func (r *rig) work() {
-	r.Helper()
-	worker := jobs.NewWorker(jobs.Options{Log: r.options.Logger})
-	require.NoError(r, worker.Start(r.Context(), r.load(r.url, engine.WithSessionTag(worker.ID()))))
-	r.Cleanup(worker.Stop)
-}
 
 // call sends a request, given as "METHOD /path", with the token and any further pairs of header and value.
 func (r *rig) call(l *listener.Listener, request string, body io.Reader, headers ...string) (int, gjson.Result) {
@@ -152,4 +146,40 @@ func TestHTTPTokenFollowsTheWorkspace(t *testing.T) {
 	require.Equal(t, http.StatusUnauthorized, code)
 	code, _ = r.call(l, "GET /openapi.json", nil, "Authorization", "bearer rotated")
 	require.Equal(t, http.StatusOK, code)
+}
+
+func TestHTTPLimitsHeadersAndUnannouncedBodies(t *testing.T) {
+	r := newRig(t, map[string]string{"p": divides})
+	l := r.start()
+	stalled, err := net.Dial("tcp", l.Addr())
+	require.NoError(t, err)
+	defer stalled.Close()
+	_, err = io.WriteString(stalled, "POST /projects/p/run HTTP/1.1\r\nHost: localhost\r\n")
+	require.NoError(t, err)
+
+	code, _ := r.call(l, "POST /projects/p/run", nil, "X-Padding", strings.Repeat("x", 80<<10))
+	require.Equal(t, http.StatusRequestHeaderFieldsTooLarge, code)
+	// Of a reader like this one, the client cannot announce the length.
+	code, _ = r.call(l, "POST /projects/p/run", io.MultiReader(strings.NewReader(strings.Repeat(" ", engine.MaxPayloadBytes+1))))
+	require.Equal(t, http.StatusRequestEntityTooLarge, code)
+
+	require.NoError(t, stalled.SetReadDeadline(time.Now().Add(deadline)))
+	_, err = io.ReadAll(stalled)
+	require.NoError(t, err, "the server hangs up on headers that never end")
+	require.Empty(t, r.rows("SELECT id FROM millrace.jobs"))
+}
+
+func TestHTTPWhileControlIsDown(t *testing.T) {
+	r := newRig(t, map[string]string{"p": divides})
+	control := r.cable()
+	l := r.ready(r.launch(r.url, r.connect(control.url)))
+	post := func() int {
+		code, _ := r.call(l, "POST /projects/p/run?wait=0", strings.NewReader(`{"parameters": {"by": 1}}`), "Idempotency-Key", "k")
+		return code
+	}
+	control.cut()
+	require.Equal(t, http.StatusServiceUnavailable, post())
+	control.mend()
+	r.until(func(c *assert.CollectT) { assert.Equal(c, http.StatusAccepted, post()) })
+	require.Len(t, r.rows("SELECT id FROM millrace.jobs"), 1)
 }

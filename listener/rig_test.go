@@ -136,6 +136,16 @@ func (r *rig) ready(l *listener.Listener) *listener.Listener {
 
 func (r *rig) start() *listener.Listener { r.Helper(); return r.ready(r.launch(r.url, r.client)) }
 
+// workOn starts a worker, which runs the jobs.
+func (r *rig) workOn(source string) {
+	r.Helper()
+	worker := jobs.NewWorker(jobs.Options{Log: r.options.Logger})
+	require.NoError(r, worker.Start(r.Context(), r.load(source, engine.WithSessionTag(worker.ID()))))
+	r.Cleanup(worker.Stop)
+}
+
+func (r *rig) work() { r.Helper(); r.workOn(r.url) }
+
 func (r *rig) stop(l *listener.Listener) { r.Helper(); require.NoError(r, l.Stop(r.soon())) }
 
 func (r *rig) exec(format string, args ...any) {

@@ -49,7 +49,7 @@ BEGIN
     IF octet_length(payload::text) > 64 * 1024 * 1024 THEN
       problem := 'it is larger than 64 MB; send its key, and read it with input_sql';
     END IF;
-  EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
+  EXCEPTION WHEN data_exception OR program_limit_exceeded OR feature_not_supported THEN
     problem := SQLERRM;
   END;
   IF problem IS NULL THEN
@@ -62,7 +62,7 @@ BEGIN
   RETURN changed;
 END $$;
 
--- Not all JSON fits jsonb (\u0000, half a surrogate pair, a huge exponent), and
+-- Not all JSON fits jsonb (\u0000, half a surrogate pair, a huge exponent, \u00e9 in SQL_ASCII), and
 -- one such payload must not fail the statement that stores many.
 CREATE FUNCTION millrace.parse_payload(payload text, OUT parameters jsonb, OUT problem text)
 LANGUAGE plpgsql STRICT AS $$
@@ -70,7 +70,7 @@ DECLARE
   detail text;
 BEGIN
   parameters := payload::jsonb;
-EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
+EXCEPTION WHEN data_exception OR program_limit_exceeded OR feature_not_supported THEN
   GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
   problem := concat_ws(': ', 'PostgreSQL cannot store the payload as JSON', SQLERRM, nullif(detail, ''));
 END $$;

@@ -46,11 +46,11 @@ func (t Target) FromText(text string) Job {
 	case len(body) > MaxPayloadBytes:
 		return t.object(body)
 	case !utf8.ValidString(body):
-		return t.failed(text, "the payload is not UTF-8")
+		return t.Failed(text, "the payload is not UTF-8")
 	case !json.Valid([]byte(body)):
-		return t.failed(text, "the payload is not JSON: "+json.Unmarshal([]byte(body), new(json.RawMessage)).Error())
+		return t.Failed(text, "the payload is not JSON: "+json.Unmarshal([]byte(body), new(json.RawMessage)).Error())
 	case t.Parameters != "" && body[0] != '{':
-		return t.failed(text, "the payload must be a JSON object, because the trigger adds parameters to it")
+		return t.Failed(text, "the payload must be a JSON object, because the trigger adds parameters to it")
 	}
 	return t.object(body)
 }
@@ -67,7 +67,7 @@ func (t Target) FromValue(parameter string, value []byte) Job {
 func (t Target) object(body string) Job {
 	switch {
 	case len(body) > MaxPayloadBytes:
-		return t.failed(strings.Clone(body[:keptOfOversized]), fmt.Sprintf("the payload has %d bytes, and the limit is 64 MB", len(body)))
+		return t.Failed(strings.Clone(body[:keptOfOversized]), fmt.Sprintf("the payload has %d bytes, and the limit is 64 MB", len(body)))
 	case t.Parameters == "":
 	case strings.TrimSpace(body[1:]) == "}":
 		return t.Fixed()
@@ -78,7 +78,8 @@ func (t Target) object(body string) Job {
 	return Job{Project: t.Project, Source: t.Source, Payload: body}
 }
 
-func (t Target) failed(text, cause string) Job {
+// Failed is a job that keeps the text of a payload which cannot be used.
+func (t Target) Failed(text, cause string) Job {
 	return Job{Project: t.Project, Source: t.Source, Payload: storable(text), Error: storable(cause)}
 }
 

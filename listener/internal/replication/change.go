@@ -3,6 +3,7 @@ package replication
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -39,14 +40,14 @@ type relation struct {
 	columns []column
 }
 
-func newRelation(m *pglogrepl.RelationMessage, name string, baseTypes map[uint32]string) *relation {
-	r := &relation{name: cmp.Or(name, m.Namespace+"."+m.RelationName)}
+func newRelation(m *pglogrepl.RelationMessage, name string, baseTypes map[uint32]string, from charset) *relation {
+	r := &relation{name: cmp.Or(name, from.name(m.Namespace+"."+m.RelationName))}
 	for _, c := range m.Columns {
 		typeName := baseTypes[c.DataType]
 		if known, ok := builtInTypes.TypeForOID(c.DataType); ok {
 			typeName = known.Name
 		}
-		r.columns = append(r.columns, column{append(appendString(nil, c.Name), ':'), forms[typeName], c.Flags&1 != 0})
+		r.columns = append(r.columns, column{append(appendString(nil, from.name(c.Name)), ':'), forms[typeName], c.Flags&1 != 0})
 	}
 	return r
 }
@@ -56,6 +57,20 @@ type change struct {
 	new, old *pglogrepl.TupleData
 	// wholeOld is true under REPLICA IDENTITY FULL. Otherwise old holds only the key.
 	wholeOld bool
+}
+
+// convert turns a row's values into UTF-8, and names a column that holds something other than text.
+func (r *relation) convert(row *pglogrepl.TupleData, from charset) (err error) {
+	if row == nil || !from.unconverted {
+		return nil
+	}
+	for i, value := range row.Columns {
+		var ok bool
+		if value.Data, ok = from.toUTF8(value.Data); !ok {
+			err = fmt.Errorf("table %s, column %s a byte of the value is no character in the database's encoding; update the row in the source", r.name, r.columns[i].label)
+		}
+	}
+	return err
 }
 
 // encode writes {op, table, new, old}. A value that PostgreSQL did not send is absent, never null.

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 
@@ -23,6 +24,7 @@ type decoder struct {
 	relations map[uint32]*relation
 	// baseTypes names the built-in type beneath each domain.
 	baseTypes map[uint32]string
+	charset   charset
 
 	inTransaction bool
 	commit        pglogrepl.LSN
@@ -52,7 +54,7 @@ func (d *decoder) decode(data []byte, to sink) error {
 			d.baseTypes[m.DataType] = m.Name
 		}
 	case *pglogrepl.RelationMessage:
-		d.relations[m.RelationID] = newRelation(m, d.names[m.RelationID], d.baseTypes)
+		d.relations[m.RelationID] = newRelation(m, d.names[m.RelationID], d.baseTypes, d.charset)
 	case *pglogrepl.LogicalDecodingMessage:
 		d.message(m, to)
 	case *pglogrepl.InsertMessage:
@@ -73,13 +75,13 @@ func (d *decoder) decode(data []byte, to sink) error {
 
 func (d *decoder) message(m *pglogrepl.LogicalDecodingMessage, to sink) {
 	switch {
-	case m.Prefix != d.trigger.Prefix:
+	case d.charset.name(m.Prefix) != d.trigger.Prefix:
 	case m.Transactional:
 		d.ordinal++
-		to.add(d.commit, d.ordinal, d.trigger.Target.FromText(string(m.Content)))
+		to.add(d.commit, d.ordinal, d.trigger.Target.FromText(d.charset.content(m.Content)))
 	default:
 		// Its position is where it ends, which is where a commit may begin: hence an ordinal before any of those.
-		to.add(m.LSN, 0, d.trigger.Target.FromText(string(m.Content)))
+		to.add(m.LSN, 0, d.trigger.Target.FromText(d.charset.content(m.Content)))
 	}
 }
 
@@ -90,7 +92,12 @@ func (d *decoder) change(to sink, id uint32, c change) error {
 	}
 	switch d.ordinal++; {
 	case d.trigger.Parameter != "":
-		to.add(d.commit, d.ordinal, d.trigger.Target.FromValue(d.trigger.Parameter, table.encode(c)))
+		problem := cmp.Or(table.convert(c.new, d.charset), table.convert(c.old, d.charset))
+		job := d.trigger.Target.FromValue(d.trigger.Parameter, table.encode(c))
+		if problem != nil && job.Error == "" {
+			job = d.trigger.Target.Failed(job.Payload, problem.Error())
+		}
+		to.add(d.commit, d.ordinal, job)
 	case d.ordinal == 1:
 		to.add(d.commit, d.ordinal, d.trigger.Target.Fixed())
 	}

@@ -51,6 +51,11 @@ func (s *stream) open(ctx context.Context) error {
 
 	brief, cancel = context.WithTimeout(ctx, s.env.Timeout)
 	defer cancel()
+	if s.charset = charsetOf(s.conn.ParameterStatus("server_encoding")); s.charset.unconverted {
+		if err := s.conn.Exec(brief, "SET client_encoding = SQL_ASCII").Close(); err != nil {
+			return err
+		}
+	}
 	_, err = s.env.Control.Exec(brief, "INSERT INTO millrace.slots (name, connection, project) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
 		s.source.Slot, s.source.Connection, s.source.Target.Project)
 	if err != nil {
