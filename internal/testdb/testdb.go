@@ -93,7 +93,7 @@ var (
 	mariaDB    = &kind{variable: "MILLRACE_TEST_MARIADB_URL", start: withoutFlags(servers.StartMariaDB)}
 	mySQL      = &kind{variable: "MILLRACE_TEST_MYSQL_URL", start: withoutFlags(servers.StartMySQL)}
 	mongoDB    = &kind{variable: "MILLRACE_TEST_MONGO_URL", start: servers.StartMongo}
-	mailpit    = &kind{variable: "MILLRACE_TEST_MAILPIT_URL", start: servers.StartMailpit}
+	mailpit    = &kind{variable: "MILLRACE_TEST_MAILPIT_URL", start: withoutFlags(servers.StartMailpit)}
 
 	kinds = []*kind{postgres, postgres18, mariaDB, mySQL, mongoDB, mailpit}
 )

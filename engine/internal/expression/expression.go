@@ -7,6 +7,7 @@ package expression
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -28,6 +29,17 @@ type Program struct {
 func Check(source string) error {
 	_, err := parse(source, pipesAsOr)
 	return setupError(source, err)
+}
+
+// Mentions reports that an expression has the name in it, other than as a function's.
+func Mentions(source, name string) bool {
+	tokens, _ := scan(source) // Check reports what cannot be read
+	for i, t := range tokens {
+		if (t.kind == word || t.kind == quotedName) && strings.EqualFold(t.text, name) && (i+1 == len(tokens) || tokens[i+1].text != "(") {
+			return true
+		}
+	}
+	return false
 }
 
 // Compile binds an expression to the columns of a bus and to a run's parameters. Its errors are Setup.

@@ -67,7 +67,7 @@ func (b *binding) bind(s *step, entered, left bus.Schema) (err error) {
 			return err
 		}
 		if entered[column].Translated {
-			return fault.New(fault.Setup, "an earlier operator has replaced the source's keys in %s; select the key a second time under another name, and match that", name)
+			return fault.New(fault.Setup, "an earlier operator has replaced the source's keys in %s, or mixed them with other values; select the key a second time under another name, and match that", name)
 		}
 		b.identity = append(b.identity, column)
 	}

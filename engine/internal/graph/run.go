@@ -110,6 +110,9 @@ func (s *step) open(ctx context.Context) error {
 	for _, edge := range s.node.Edges {
 		inputs = append(inputs, s.run.steps[edge.Node].schema(edge.Port))
 	}
+	if s.node.Traits.Mixes {
+		s.run.graph.markMixed(s.node, inputs)
+	}
 	opened, err := s.node.Settings.(operator.OperatorSettings).Open(ctx, s.env, inputs)
 	if err != nil {
 		return err

@@ -65,6 +65,7 @@ func (s *SetupInput) check(g *Graph, output *Node, c *operator.Checker) {
 		c.Errorf(s.At("on_reject"), "%s rejects nothing; set on_error: reject on it, or remove on_reject", output.Name)
 	}
 	s.checkVersion(output, c)
+	s.checkLineage(output, c)
 	for _, node := range output.upstream() {
 		lost := slices.IndexFunc(s.Match.Values(), func(column string) bool {
 			return !slices.ContainsFunc(node.Traits.MergesBy, func(by string) bool { return strings.EqualFold(by, column) })

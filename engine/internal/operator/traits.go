@@ -28,6 +28,12 @@ type Traits struct {
 	// MergesBy keep their values, and nil means all of them.
 	Merges   bool
 	MergesBy []string
+	// Mixes marks a junction that puts the rows of its froms into the same columns.
+	Mixes bool
+	// Overwrites lists columns that are sure to arrive and to leave with other values.
+	Overwrites []string
+	// Renames marks a transform after which a name may stand for another column.
+	Renames bool
 	// Reorders marks a transform after which rows are no longer in the order of their input.
 	Reorders bool
 	// SecondCopy marks an output in which delivering a row again would store it twice.

@@ -37,7 +37,7 @@ func (s *stage) appendTo(path string, file *staged) error {
 		return err
 	}
 	defer records.Close()
-	joined, err := newTemporary(path, pathname.Compression(path))
+	joined, err := newTemporary(path, true)
 	if err != nil {
 		return err
 	}

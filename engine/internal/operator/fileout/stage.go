@@ -13,7 +13,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/encode"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
-	"github.com/millrace/millrace/engine/internal/pathname"
 )
 
 // MaxFiles is the most files that one output writes in a run.
@@ -65,14 +64,14 @@ func (s *stage) begin(name string) error {
 	} else if old != nil && s.mode == "fail" {
 		return about(name, errExists)
 	}
-	compression, open := pathname.Compression(path), s.format.File
+	compress, open := true, s.format.File
 	if s.mode == "append" {
-		compression, open = "", s.format.Body
+		compress, open = false, s.format.Body
 	}
 	file, out := staged{name: name}, io.Discard
 	if !s.env.Run.DryRun {
 		var err error
-		if s.temporary, err = newTemporary(path, compression); err != nil {
+		if s.temporary, err = newTemporary(path, compress); err != nil {
 			return about(name, err)
 		}
 		file.temporary, out = s.temporary.file.Name(), s.temporary

@@ -1,8 +1,6 @@
 package fileout
 
 import (
-	"archive/zip"
-	"compress/gzip"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -11,21 +9,19 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
-	"time"
 
-	"github.com/millrace/millrace/engine/internal/pathname"
+	"github.com/millrace/millrace/engine/internal/encode"
 )
 
 // temporary is a hidden file that will be renamed to its path.
 type temporary struct {
-	io.Writer
-	file       *os.File
-	compressor io.Closer
+	io.WriteCloser
+	file *os.File
 }
 
 // newTemporary creates it in the path's folder or, until that is made, in the
 // nearest one above: the same file system, and a failed run leaves no empty folders.
-func newTemporary(path, compression string) (*temporary, error) {
+func newTemporary(path string, compress bool) (*temporary, error) {
 	name := filepath.Join(nearestFolder(filepath.Dir(path)), ".millrace-"+rand.Text()+".tmp")
 	mode := fs.FileMode(0o666)
 	old, _ := existing(path) // its errors are the caller's to report
@@ -39,16 +35,11 @@ func newTemporary(path, compression string) (*temporary, error) {
 	if old != nil {
 		_ = file.Chmod(mode | 0o400) // past the umask; some shares have no modes at all
 	}
-	t := &temporary{Writer: file, file: file}
-	switch compression {
-	case ".gz":
-		packer := gzip.NewWriter(file)
-		t.Writer, t.compressor = packer, packer
-	case ".zip":
-		archive := zip.NewWriter(file)
-		t.compressor = archive
-		t.Writer, err = archive.CreateHeader(&zip.FileHeader{Name: filepath.Base(pathname.Uncompressed(path)), Method: zip.Deflate, Modified: time.Now()})
+	t := &temporary{file: file}
+	if !compress {
+		path = ""
 	}
+	t.WriteCloser, err = encode.Compress(file, path)
 	if err != nil {
 		t.remove()
 		return nil, err
@@ -58,10 +49,8 @@ func newTemporary(path, compression string) (*temporary, error) {
 
 // save puts the whole file on the disk, and closes it.
 func (t *temporary) save() error {
-	if t.compressor != nil {
-		if err := t.compressor.Close(); err != nil {
-			return err
-		}
+	if err := t.Close(); err != nil {
+		return err
 	}
 	if err := t.file.Sync(); err != nil {
 		return err

@@ -70,7 +70,10 @@ func (c *composer) attach(message *mail.Msg, a *attachment, first *bus.Batch) er
 		if err != nil {
 			return err
 		}
-		return add(name, func(out io.Writer) error { return c.fill(out, a, first, 0) })
+		if a.format != nil {
+			return add(name, func(out io.Writer) error { return c.writeRows(out, a.format, name) })
+		}
+		return add(name, func(out io.Writer) error { return c.fill(out, a, nil, 0) })
 	}
 	seen := map[string]bool{}
 	return c.subject.Rows.Each(func(batch *bus.Batch) error {
@@ -100,16 +103,25 @@ func (c *composer) attach(message *mail.Msg, a *attachment, first *bus.Batch) er
 	})
 }
 
+func (c *composer) writeRows(out io.Writer, format *encode.Format, name string) error {
+	packer, err := encode.Compress(out, name)
+	if err != nil {
+		return err
+	}
+	writer := format.File(packer)
+	defer writer.Close()
+	if err := c.subject.Rows.Each(func(batch *bus.Batch) error { return writer.Write(0, batch) }); err != nil {
+		return err
+	}
+	if err := writer.End(); err != nil {
+		return err
+	}
+	return packer.Close()
+}
+
+// fill copies a file or a column's value.
 func (c *composer) fill(out io.Writer, a *attachment, batch *bus.Batch, row int) error {
-	switch {
-	case a.format != nil:
-		writer := a.format.File(out)
-		defer writer.Close()
-		if err := c.subject.Rows.Each(func(batch *bus.Batch) error { return writer.Write(0, batch) }); err != nil {
-			return err
-		}
-		return writer.End()
-	case a.path != nil:
+	if a.path != nil {
 		path, err := a.path.For(batch, row)
 		if err != nil {
 			return err

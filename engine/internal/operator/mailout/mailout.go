@@ -133,8 +133,6 @@ func (a *Attachment) check(c *operator.Checker) {
 	switch named := cmp.Or(a.Name, a.Path); {
 	case named == nil || a.Path != nil && a.Content != "":
 		c.Errorf(a.Pos(), "an attachment has a path, or a name and a column, or a name and a format")
-	case a.written() && pathname.Compression(named.Text) != "":
-		c.Errorf(named.Pos, "an attachment is not compressed; take %s off its name", pathname.Compression(named.Text))
 	case a.written():
 		a.CheckFile(c, named.Format(), named.Extension())
 	default:

@@ -34,7 +34,7 @@ type output struct {
 }
 
 // Open implements operator.OperatorSettings.
-func (s *Settings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
+func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
 	connection, schema := env.Connection(s.Connection), inputs[0]
 	server, err := parseServer(connection.URL)
 	if err != nil {
@@ -63,6 +63,12 @@ func (s *Settings) Open(_ context.Context, env *operator.Env, inputs []bus.Schem
 	o.key = func(dst []byte, batch *bus.Batch, row int) []byte { return batch.AppendKey(dst, row, o.by) }
 	if s.Per == "record" {
 		o.key = bound.AppendKey
+	}
+	if env.Run.DryRun { // a check has no mail by which to find a wrong host or password
+		defer o.session.close()
+		if err := o.session.classify(o.session.connect(ctx), fault.Setup); err != nil {
+			return nil, err
+		}
 	}
 	o.held = regroup.New(schema, o.key)
 	return o, nil

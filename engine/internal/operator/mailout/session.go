@@ -120,8 +120,8 @@ func (s *session) send(ctx context.Context, e *envelope) error {
 
 // classify gives a refusal that waiting will not mend the class lasting.
 func (s *session) classify(err error, lasting fault.Class) error {
-	if err == nil {
-		return nil
+	if err == nil || fault.Is(err, fault.Setup) {
+		return err
 	}
 	reply, replied := errors.AsType[*textproto.Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)

@@ -43,8 +43,14 @@ func (s *computeSettings) DecodeNode(n *config.Node, problems *config.Problems) 
 	}
 }
 
-func (*computeSettings) Check(*operator.Checker) operator.Traits {
-	return operator.Traits{RecordByRecord: true}
+func (s *computeSettings) Check(c *operator.Checker) operator.Traits {
+	traits := operator.Traits{RecordByRecord: true}
+	for _, entry := range *s {
+		if c.Declared.Get(entry.Key) == nil && expression.Mentions(entry.Value, entry.Key) {
+			traits.Overwrites = append(traits.Overwrites, entry.Key)
+		}
+	}
+	return traits
 }
 
 func (s *computeSettings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {

@@ -57,3 +57,37 @@ func TestWhatWouldFlagTheWrongRowsIsRefused(t *testing.T) {
 	}
 	require.Empty(t, testdb.Rows(t, url, "SELECT id FROM orders WHERE state <> 'new'"))
 }
+
+func TestOverwritingTheKeyIsRefusedOffline(t *testing.T) {
+	t.Parallel()
+	url, end := shop(t), "out: {from: t, output_none: , "+flag("id", "sent")+"}"
+	_, err := load(t, url, pending, "c: {from: in, compute: {id: id + 1}}", "t: {from: c, sort: id}", end)
+	require.ErrorContains(t, err, "c has replaced the source's keys in id")
+
+	run(t, url, "", pending, "c: {from: in, compute: {was: id, id: id + 1}}", "d: {from: c, select: was}", "t: {from: d, select: {rename: {was: id}}}", end)
+	require.Equal(t, []string{"sent"}, testdb.Rows(t, url, "SELECT DISTINCT state FROM orders"))
+}
+
+func TestAUnionNeverFlagsOneTableByAnothersKeys(t *testing.T) {
+	t.Parallel()
+	url := shop(t)
+	testdb.Exec(t, url, "CREATE TABLE returns (id int PRIMARY KEY, state text); INSERT INTO returns VALUES (1), (2)")
+	project := func(orderKey, returnKey string) []string {
+		flags := "{input: in, table: orders, match: {id: " + orderKey + "}, set: {state: sent}}"
+		if returnKey != "" {
+			flags += ", {input: back, table: returns, match: {id: " + returnKey + "}, set: {state: sent}}"
+		}
+		return []string{query("in", "SELECT id, id AS order_id FROM orders WHERE id = 1"), query("back", "SELECT id, id AS return_id FROM returns WHERE id = 2"),
+			"t: {from: [in, back], union: }", "out: {from: t, output_none: , setup_input: [" + flags + "]}"}
+	}
+	_, err := load(t, url, project("id", "id")...)
+	require.ErrorContains(t, err, "t mixes the keys of orders and returns in id")
+	_, err = try(t, url, "", project("id", "")...)
+	require.ErrorContains(t, err, "or mixed them with other values")
+
+	run(t, url, "", project("order_id", "return_id")...)
+	require.Equal(t, []string{"1|2"}, testdb.Rows(t, url, "SELECT o.id, r.id FROM orders o, returns r WHERE o.state = 'sent' AND r.state = 'sent'"))
+
+	run(t, url, "", pending, "f: {from: in, filter: qty > 0}", "t: {from: [f, f.else], union: }", "out: {from: t, output_none: , "+flag("id", "sent")+"}")
+	require.Equal(t, []string{"sent"}, testdb.Rows(t, url, "SELECT DISTINCT state FROM orders"))
+}

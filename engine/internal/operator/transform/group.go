@@ -60,7 +60,7 @@ func (s *groupSettings) Check(c *operator.Checker) operator.Traits {
 	if len(taken) == 0 {
 		c.Errorf(s.Pos(), "group needs by, or one of count, sum, min, max and avg")
 	}
-	return operator.Traits{Merges: true, MergesBy: append([]string{}, s.By...)}
+	return operator.Traits{Renames: true, Merges: true, MergesBy: append([]string{}, s.By...)}
 }
 
 func (s *groupSettings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {

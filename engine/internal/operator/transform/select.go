@@ -29,7 +29,7 @@ func (s *selectSettings) Check(c *operator.Checker) operator.Traits {
 	case len(s.Keep)+len(s.Drop)+len(s.Rename) == 0:
 		c.Errorf(s.Pos(), "select needs keep, drop or rename")
 	}
-	return operator.Traits{RecordByRecord: true}
+	return operator.Traits{RecordByRecord: true, Renames: true}
 }
 
 func (s *selectSettings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {

@@ -18,7 +18,7 @@ var Union = operator.Kind{
 type unionSettings struct{}
 
 func (*unionSettings) Check(*operator.Checker) operator.Traits {
-	return operator.Traits{Reorders: true}
+	return operator.Traits{Reorders: true, Mixes: true}
 }
 
 func (*unionSettings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
@@ -44,10 +44,11 @@ func (*unionSettings) Open(_ context.Context, env *operator.Env, inputs []bus.Sc
 
 // widen describes a column that holds the values of both.
 func widen(a, b bus.Column) bus.Column {
-	if b.Name = a.Name; a == b {
+	a.Translated = a.Translated || b.Translated
+	if b.Name, b.Translated = a.Name, a.Translated; a == b {
 		return a
 	}
-	return bus.Column{Name: a.Name, Type: expression.Common(a.Type, b.Type), Depth: max(a.Depth, b.Depth), Translated: a.Translated || b.Translated}
+	return bus.Column{Name: a.Name, Type: expression.Common(a.Type, b.Type), Depth: max(a.Depth, b.Depth), Translated: a.Translated}
 }
 
 type union struct {
