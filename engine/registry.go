@@ -13,6 +13,7 @@ import (
 	"github.com/millrace/millrace/engine/internal/operator/input"
 	"github.com/millrace/millrace/engine/internal/operator/mailout"
 	"github.com/millrace/millrace/engine/internal/operator/mongoout"
+	"github.com/millrace/millrace/engine/internal/operator/sqlout"
 	"github.com/millrace/millrace/engine/internal/operator/transform"
 )
 
@@ -31,6 +32,7 @@ var kinds = []operator.Kind{
 	transform.Sort,
 	transform.Distinct,
 	transform.Format,
+	sqlout.Kind,
 	dataout.Data,
 	fileout.Kind,
 	dataout.None,

@@ -64,3 +64,9 @@ func AllRows(ctx context.Context, session Statements, statement Statement) ([][]
 	})
 	return all, err
 }
+
+// Embed appends a bound condition in brackets. It must come before any Arg, because its placeholders may be numbered.
+func (c *Compose) Embed(condition Statement) *Compose {
+	c.args = append(c.args, condition.Args...)
+	return c.SQL("(", condition.SQL, "\n)")
+}

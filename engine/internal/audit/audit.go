@@ -1,0 +1,146 @@
+// Package audit keeps the history of what outputs changed, in the target's
+// millrace_change_sets and millrace_changes.
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+func text(name string) dialect.ColumnDef {
+	return dialect.ColumnDef{Name: name, Type: bus.String, Exact: true, Nullable: true}
+}
+
+// SetsTable has a row for each transaction of an output that changed something.
+var SetsTable = dialect.TableDef{
+	Name: dialect.Name{Table: "millrace_change_sets"},
+	Columns: []dialect.ColumnDef{
+		{Name: "id", Type: bus.Int},
+		runtx.NameColumn("project", runtx.MaxName),
+		runtx.NameColumn("operator", runtx.MaxName),
+		{Name: "run_id", Type: bus.Int},
+		{Name: "changed_at", Type: bus.TimestampTZ},
+		text("author"), text("context"),
+		runtx.FormatColumn,
+	},
+	Key: []string{"id"},
+}
+
+// ChangesTable has a row for each row that changed. Keys and values are JSON objects, kept as text.
+var ChangesTable = dialect.TableDef{
+	Name: dialect.Name{Table: "millrace_changes"},
+	Columns: []dialect.ColumnDef{
+		{Name: "change_set", Type: bus.Int},
+		{Name: "sequence", Type: bus.Int},
+		runtx.NameColumn("operation", 10),
+		text("table_name"), text("row_key"), text("parent_key"), text("author"), text("old_values"), text("new_values"),
+		runtx.FormatColumn,
+	},
+	Key: []string{"change_set", "sequence"},
+}
+
+// Change is what happened to one row. An empty text is stored as null.
+type Change struct {
+	Operation, Table      string
+	Key, Parent, Old, New string
+	Author                string
+}
+
+// Header is what the change sets of one output in one run share.
+type Header struct {
+	Project, Operator, Author, Context string
+	RunID                              int64
+}
+
+// Log writes one output's change sets. A copy of it marks a place to return to after a rollback.
+type Log struct {
+	header        Header
+	target        *runtx.Target
+	sets, changes *runtx.Owned
+	// set is 0 until the transaction's first change.
+	set, written int64
+}
+
+// Open creates the tables if there are none. A dry run creates nothing, and then returns nil.
+func Open(ctx context.Context, target *runtx.Target, header Header) (log *Log, err error) {
+	log = &Log{header: header, target: target}
+	if log.sets, err = target.Own(ctx, SetsTable, !target.DryRun); log.sets == nil {
+		return nil, err
+	}
+	if log.changes, err = target.Own(ctx, ChangesTable, !target.DryRun); log.changes == nil {
+		return nil, err
+	}
+	return log, nil
+}
+
+func optional(text string) bus.Value {
+	if text == "" {
+		return bus.Value{}
+	}
+	return bus.StringValue(text)
+}
+
+// Write adds changes to the open transaction's change set.
+func (l *Log) Write(ctx context.Context, changes []Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	var sets runtx.Sets
+	if l.set == 0 {
+		now := time.Now().UTC().Truncate(time.Microsecond)
+		const randomBits = 21 // ids rise with time, and runs that start together still differ
+		l.set, l.written = now.UnixMilli()<<randomBits|rand.Int64N(1<<randomBits), 0
+		author := l.header.Author
+		if author == "" {
+			author = changes[0].Author
+		}
+		row := bus.NewBuilder(make(bus.Schema, len(SetsTable.Columns)-1))
+		row.Append(bus.Origin{}, bus.IntValue(l.set), bus.StringValue(l.header.Project), bus.StringValue(l.header.Operator), bus.IntValue(l.header.RunID),
+			bus.FromTime(bus.TimestampTZ, now), optional(author), optional(l.header.Context))
+		sets.Add(l.sets.Insert(row.Vectors...))
+	}
+	rows := bus.NewBuilder(make(bus.Schema, len(ChangesTable.Columns)-1))
+	for _, c := range changes {
+		l.written++
+		rows.Append(bus.Origin{}, bus.IntValue(l.set), bus.IntValue(l.written), bus.StringValue(c.Operation), bus.StringValue(c.Table),
+			optional(c.Key), optional(c.Parent), optional(c.Author), optional(c.Old), optional(c.New))
+	}
+	sets.Add(l.changes.Insert(rows.Vectors...))
+	err := sets.Apply(ctx, l.target)
+	if fault.Is(err, fault.BadData) {
+		return fault.Wrap(fault.Failed, err)
+	}
+	return err
+}
+
+// Committed makes the next change begin a new set.
+func (l *Log) Committed() { l.set = 0 }
+
+// Object builds the JSON object of a key or of values. The zero Object is empty.
+type Object struct{ json []byte }
+
+// Add appends a column. Bytes are kept as their digest.
+func (o *Object) Add(name string, v bus.Value) {
+	if v.Type() == bus.Bytes {
+		v = bus.StringValue(fmt.Sprintf("sha256:%x", sha256.Sum256(v.Bytes())))
+	}
+	o.json = v.AppendJSON(append(bus.AppendJSONString(append(o.json, ','), name), ':'))
+}
+
+// Take returns the object, or "" if it has no column, and starts again.
+func (o *Object) Take() string {
+	if len(o.json) == 0 {
+		return ""
+	}
+	object := "{" + string(o.json[1:]) + "}"
+	o.json = o.json[:0]
+	return object
+}

@@ -1,0 +1,167 @@
+// Package dictionary keeps the ve_ tables, which say under which key each row of each source is stored.
+package dictionary
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// The tracking columns of a target table.
+const (
+	EntryColumn = "__gravity_id__"
+	RunColumn   = "__gravity_process_id__"
+)
+
+// The places of a dictionary's columns. The stored key's columns follow, and the format is last.
+const (
+	SourceIDAt = iota
+	SourceKeyAt
+	EntryIDAt
+	RunIDAt
+	keyAt
+)
+
+// Dictionary is the ve_ table of one target table.
+type Dictionary struct {
+	*runtx.Owned
+	// Target is the table that it describes, and Key the columns of that table whose values it holds.
+	Target *dialect.Table
+	Key    []*dialect.Column
+}
+
+// Name is where a table's dictionary is.
+func Name(d dialect.Dialect, table dialect.Name) dialect.Name {
+	return dialect.Name{Schema: table.Schema, Table: dialect.Shorten(d, "ve_"+table.Table)}
+}
+
+func keyColumn(d dialect.Dialect, c *dialect.Column) string { return dialect.Shorten(d, "key_"+c.Name) }
+
+// Definition is the layout of a table's dictionary.
+func Definition(d dialect.Dialect, table dialect.Name, key []*dialect.Column) dialect.TableDef {
+	def := dialect.TableDef{
+		Name: Name(d, table),
+		Columns: []dialect.ColumnDef{
+			runtx.NameColumn("source_id", MaxSourceID),
+			runtx.NameColumn("source_key", MaxSourceKey),
+			{Name: "entry_id", Type: bus.Int, Nullable: true},
+			{Name: "run_id", Type: bus.Int},
+		},
+		Key:     []string{"source_id", "source_key"},
+		Indexes: [][]string{nil},
+	}
+	for _, c := range key {
+		def.Columns = append(def.Columns, dialect.ColumnDef{Name: keyColumn(d, c), Type: c.Type, Native: c.Native})
+		def.Indexes[0] = append(def.Indexes[0], keyColumn(d, c))
+	}
+	def.Columns = append(def.Columns, runtx.FormatColumn)
+	return def
+}
+
+// Create opens a table's dictionary, and creates it if there is none.
+func Create(ctx context.Context, target *runtx.Target, table *dialect.Table, key []*dialect.Column) (*Dictionary, error) {
+	def := Definition(target.Dialect, table.Name, key)
+	stored, err := target.Shape(ctx, def.Name, func(existing *dialect.Table) []string {
+		if existing != nil {
+			return nil
+		}
+		return def.Create(target.Dialect)
+	})
+	if err != nil {
+		return nil, err
+	}
+	owned, err := runtx.Adopt(stored, def)
+	if err != nil {
+		return nil, err
+	}
+	if kept := keyOf(target.Dialect, stored, table); len(kept) != len(key) {
+		return nil, fault.New(fault.Setup, "%s translates to the key (%s), and this output's key is (%s); give the table the same key in every project",
+			stored.Name, strings.Join(dialect.ColumnNames(kept), ", "), strings.Join(dialect.ColumnNames(key), ", "))
+	}
+	return &Dictionary{owned, table, key}, nil
+}
+
+// Open returns a table's dictionary, or nil if it has none.
+func Open(ctx context.Context, target *runtx.Target, table *dialect.Table) (*Dictionary, error) {
+	stored, err := target.Describe(ctx, Name(target.Dialect, table.Name))
+	if errors.Is(err, dialect.ErrNoTable) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	key := keyOf(target.Dialect, stored, table)
+	if len(key) == 0 {
+		key = table.Columns[:1] // so that Adopt names a column that is missing
+	}
+	owned, err := runtx.Adopt(stored, Definition(target.Dialect, table.Name, key))
+	if err != nil {
+		return nil, err
+	}
+	return &Dictionary{owned, table, key}, nil
+}
+
+func keyOf(d dialect.Dialect, stored, table *dialect.Table) (key []*dialect.Column) {
+	for _, kept := range stored.Columns {
+		if i := slices.IndexFunc(table.Columns, func(c *dialect.Column) bool { return keyColumn(d, c) == kept.Name }); i >= 0 {
+			key = append(key, table.Columns[i])
+		}
+	}
+	return key
+}
+
+// TrackingDDL adds the tracking columns that a table lacks.
+func TrackingDDL(d dialect.Dialect, table *dialect.Table) (ddl []string) {
+	for _, name := range []string{EntryColumn, RunColumn} {
+		if table.Column(name) == nil {
+			ddl = append(ddl, dialect.AddColumn(d, table.Name, dialect.ColumnDef{Name: name, Type: bus.Int, Nullable: true}))
+		}
+	}
+	return ddl
+}
+
+// KeyColumns are the dictionary's own columns that hold the stored key.
+func (d *Dictionary) KeyColumns() []*dialect.Column { return d.Columns[keyAt : keyAt+len(d.Key)] }
+
+// Add is the set that stores new entries. An entry id is null where the table is not tracked.
+func (d *Dictionary) Add(sourceIDs, sourceKeys, entryIDs *bus.Vector, runID int64, key []*bus.Vector) (dialect.WriteSet, error) {
+	return d.Insert(append([]*bus.Vector{sourceIDs, sourceKeys, entryIDs, bus.Repeat(bus.IntValue(runID), sourceIDs.Len())}, key...)...)
+}
+
+// Forget is the set that deletes the entries, of any source, for those stored keys.
+func (d *Dictionary) Forget(key []*bus.Vector) (dialect.WriteSet, error) {
+	where, err := fit(d.KeyColumns(), key)
+	return dialect.WriteSet{Operation: dialect.Delete, Table: d.Table, Rows: key[0].Len(), Where: where}, err
+}
+
+func fit(columns []*dialect.Column, vectors []*bus.Vector) ([]dialect.Cells, error) {
+	cells := make([]dialect.Cells, len(columns))
+	for i, c := range columns {
+		var err error
+		if cells[i], err = c.Cells(vectors[i]); err != nil {
+			return nil, fault.New(fault.Setup, "a dictionary's key column no longer has the type of its table's; alter it to match: %w", err)
+		}
+	}
+	return cells, nil
+}
+
+// Owns appends a condition on the target table: that its row came from this source.
+func (d *Dictionary) Owns(c *dialect.Compose, sourceID string) {
+	quote := c.Dialect.Quote
+	row := func(column *dialect.Column) string { return quote(d.Target.Name.Table) + "." + quote(column.Name) }
+	entry := func(column *dialect.Column) string { return "millrace_entry." + quote(column.Name) }
+	c.SQL("EXISTS (SELECT 1 FROM ", d.Table.Name.Quoted(c.Dialect), " millrace_entry WHERE ", entry(d.Columns[SourceIDAt]), " = ").Arg(bus.StringValue(sourceID))
+	for i, column := range d.KeyColumns() {
+		c.SQL(" AND ", entry(column), " = ", row(d.Key[i]))
+	}
+	if tracking := d.Target.Column(EntryColumn); tracking != nil {
+		c.SQL(" AND (", entry(d.Columns[EntryIDAt]), " IS NULL OR ", entry(d.Columns[EntryIDAt]), " = ", row(tracking), ")")
+	}
+	c.SQL(")")
+}

@@ -1,0 +1,341 @@
+package sqlout
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dictionary"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// act is what becomes of a row.
+type act uint8
+
+const (
+	undecided act = iota
+	// omit is for a row that does not count: its record is bad, or its parent is deleted.
+	omit
+	// pass skips a row that is not stored, leave one that is, and ignore one that is, together with its children.
+	pass
+	leave
+	ignore
+	insert
+	update
+	replace
+	remove
+)
+
+// step is one row of a wave, and the plan for it.
+type step struct {
+	record, parent    int
+	existing, missing rule
+	// ignored asks only for the row's stored key.
+	ignored bool
+
+	act act
+	// enters is true where the row gets a new dictionary entry.
+	enters bool
+	// layer counts the wave's earlier updates of the same stored row.
+	layer  int
+	stored *storedRow
+}
+
+// onlyDeletes reports that nothing but the row's key will be needed.
+func (s *step) onlyDeletes() bool { return s.existing == deleteRow && s.missing != insertRow }
+
+// storedRow is a row of the target, as the wave's steps so far have left it.
+type storedRow struct {
+	exists bool
+	// key is set for a row that was there before the wave; inserter is the step that inserts one that was not.
+	key      []bus.Value
+	inserter int
+	entryID  bus.Value
+	// untracked marks an adopted row whose tracking column is still empty.
+	untracked bool
+	// parent is the text of its links, and natural that of the match_on values that the wave gave it.
+	parent, natural string
+	// record is the last that had a step for it, or none.
+	record  int
+	updates int
+	removed bool
+}
+
+// planner plays a table's rows through in order, as if each were written before the next is looked up.
+// Where sets cannot give the same result, it cuts the wave.
+type planner struct {
+	*wave
+	*rows
+	byName, byKey, byNatural map[string]*storedRow
+	// spellings holds new rows by a looser text than any collation compares.
+	spellings map[string]string
+	slab      []storedRow
+	// drawer is the first record that takes a generated key, or none.
+	drawer int
+}
+
+func (w *wave) plan(r *rows, found []finding) error {
+	p := planner{wave: w, rows: r, drawer: none}
+	if r.table.looksUp {
+		p.slab = make([]storedRow, 0, r.len())
+		p.byName, p.byKey, p.byNatural, p.spellings = make(map[string]*storedRow, r.len()), map[string]*storedRow{}, map[string]*storedRow{}, map[string]string{}
+	}
+	for i := range r.steps {
+		switch s := &r.steps[i]; {
+		case w.isBad(s.record):
+			s.act = omit
+		case s.act != undecided:
+		case r.table.looksUp:
+			if err := p.decide(i, &found[i]); err != nil {
+				return err
+			}
+		case s.ignored:
+			s.act = pass
+		default:
+			s.act = insert
+		}
+	}
+	return nil
+}
+
+func (p *planner) decide(i int, f *finding) error {
+	t, s := p.table, &p.steps[i]
+	row, named := p.byName[f.name], true
+	if row == nil {
+		if named = false; f.matches > 1 && len(t.natural) > 0 {
+			return p.fail(s, fault.New(fault.BadData, "%s: match_on finds %d rows with %s; make those columns unique", t, f.matches, p.describeRow(i, t.natural)))
+		}
+		if row = p.identify(i, f); row == nil {
+			return p.cutBefore(s.record)
+		}
+	}
+	repeats := row.record != none && row.record != s.record
+	rule := s.missing
+	if row.exists {
+		rule = s.existing
+	}
+	knownBefore := t.up == nil && p.settings.Duplicates == "skip" && f.entry.Row != nil && f.entry.RunID != p.env.Run.ID
+	if s.ignored || knownBefore {
+		if s.act = pass; row.exists {
+			s.act, s.stored = ignore, row
+		}
+		if repeats && (row.removed || t.readsBack()) {
+			return p.cutBefore(s.record)
+		}
+		row.record = s.record
+		return nil
+	}
+	if repeats && (row.removed || rule == deleteRow || rule == replaceRow || t.prunesChildren() || t.readsBack()) {
+		return p.cutBefore(s.record)
+	}
+	if row.exists {
+		if err := p.checkMove(i, row, rule); err != nil || p.isBad(s.record) {
+			return err
+		}
+	}
+	if rule == failRow {
+		return p.refuse(i, row)
+	}
+	p.take(i, row, rule)
+	if s.act == pass {
+		return nil
+	}
+	if row.record = s.record; f.name != "" {
+		p.byName[f.name] = row
+	}
+	if s.act == insert && t.entryField != none && !named {
+		row.entryID = dictionary.EntryID(f.sourceID, f.sourceKey)
+	}
+	if s.act != leave && s.act != remove && f.natural != "" {
+		row.natural, p.byNatural[f.natural] = f.natural, row
+	}
+	s.enters = t.Standardized() && !named && f.entry.Row == nil && s.act != remove
+	if s.enters && t.entryField != none && row.entryID.IsNull() {
+		row.entryID, row.untracked = dictionary.EntryID(f.sourceID, f.sourceKey), s.act != replace
+	}
+	return nil
+}
+
+// identify returns the stored row of a name that is new to the wave, or nil if only the target can tell once the earlier records are written.
+func (p *planner) identify(i int, f *finding) *storedRow {
+	t, record := p.table, p.steps[i].record
+	adopts := f.entry.Row == nil && f.natural != ""
+	if row := p.byNatural[f.natural]; adopts && row != nil && row.natural == f.natural {
+		return row
+	}
+	if f.row == nil {
+		if record != p.from && p.mayExistByNow(i, f) {
+			return nil
+		}
+		return p.newRow()
+	}
+	key := string(textOf(nil, f.row, t.keyColumns))
+	row := p.byKey[key]
+	if row != nil {
+		if adopts && row.natural != "" && row.record != record {
+			return nil
+		}
+		return row
+	}
+	row = p.newRow()
+	row.exists, row.key, row.entryID = true, f.row[:len(t.key)], f.entry.ID
+	links := f.row[len(t.key):][:len(t.links)]
+	if !slices.ContainsFunc(links, bus.Value.IsNull) {
+		row.parent = string(textOf(nil, links, t.columnsOf(t.linkFields())))
+	}
+	if adopts && t.entryField != none {
+		row.entryID = f.row[len(f.row)-1]
+	}
+	p.byKey[key] = row
+	return row
+}
+
+func (p *planner) newRow() *storedRow {
+	p.slab = append(p.slab, storedRow{inserter: none, record: none})
+	return &p.slab[len(p.slab)-1]
+}
+
+// mayExistByNow reports that an earlier record may insert this row under another name:
+// with a generated key, or in a spelling that the target takes for the same.
+func (p *planner) mayExistByNow(i int, f *finding) bool {
+	t := p.table
+	if t.placeholders() && len(t.natural) == 0 && f.name != "" && p.drawer != none && p.drawer != p.steps[i].record {
+		return true
+	}
+	text := f.name
+	if t.Standardized() {
+		text = f.natural
+	}
+	if text == "" || !slices.ContainsFunc(t.finder(), func(at int) bool { return t.fields[at].column.Type == bus.String }) {
+		return false
+	}
+	if len(p.spellings) == 0 {
+		p.spellEarlier(i)
+	}
+	loose := p.looseText(t.finder(), i)
+	earlier, seen := p.spellings[loose]
+	p.spellings[loose] = text
+	return seen && earlier != text
+}
+
+// spellEarlier notes the rows of the wave's first record, for which nothing was asked.
+func (p *planner) spellEarlier(before int) {
+	for i := range before {
+		if p.steps[i].act == insert {
+			p.spellings[p.looseText(p.table.finder(), i)] = p.keyText(p.table.finder(), i)
+		}
+	}
+}
+
+func (r *rows) looseText(fields []int, i int) string {
+	var text strings.Builder
+	for _, at := range fields {
+		text.WriteString(loosely(r.cells[at].At(i).KeyText()) + "\x00")
+	}
+	return text.String()
+}
+
+func loosely(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(strings.TrimRight(text, " ")))
+}
+
+// take makes the step that a rule asks for, and notes what it does to the row.
+func (p *planner) take(i int, row *storedRow, rule rule) {
+	s := &p.steps[i]
+	s.stored = row
+	switch touched := row.record != none; {
+	case !row.exists && rule == insertRow:
+		s.act, row.exists, row.inserter, row.key = insert, true, i, nil
+		if t := p.table; t.generated != none && p.drawer == none && p.cells[t.key[t.generated]].Cell(i).IsAbsent() {
+			p.drawer = s.record
+		}
+	case !row.exists:
+		s.act, s.stored = pass, nil
+	case rule == deleteRow && row.inserter == none:
+		s.act, row.exists, row.removed = remove, false, true
+	case rule == replaceRow && !touched:
+		s.act, row.removed = replace, true
+	case rule == updateRow || rule == replaceRow:
+		s.act, s.layer = update, row.updates
+		row.updates++
+	default:
+		s.act = leave
+	}
+	if s.act == insert || s.act == update || s.act == replace {
+		row.parent = p.keyText(p.table.linkFields(), i)
+	}
+}
+
+// checkMove guards against a child key that is unique only within its parent,
+// which would otherwise drag one stored row from parent to parent.
+func (p *planner) checkMove(i int, row *storedRow, rule rule) error {
+	t, s := p.table, &p.steps[i]
+	if len(t.links) == 0 || row.parent == "" {
+		return nil
+	}
+	links := t.linkFields()
+	if parent := p.keyText(links, i); parent == row.parent || !t.Standardized() && !slices.ContainsFunc(links, func(at int) bool { return !slices.Contains(t.finder(), at) }) {
+		return nil
+	}
+	if t.Reparent || !t.Standardized() && len(t.natural) == 0 && t.info.IsUnique(t.keyColumns) && rule != skipRow {
+		switch {
+		case s.record != p.from:
+			return p.cutBefore(s.record)
+		case p.to-p.from > 1 && t.prunes():
+			return p.cutBefore(s.record + 1)
+		}
+		return nil
+	}
+	setting := "key or match_on"
+	if t.Standardized() {
+		setting = "source_key"
+	}
+	return p.fail(s, fault.New(fault.BadData, "%s: the row with %s is stored under another parent; if that repeats in every parent, add the parent's key to %s; "+
+		"if rows do move between parents, say reparent: true and on_existing: update", t, p.describeSource(i), setting))
+}
+
+func (p *planner) refuse(i int, row *storedRow) error {
+	t, s := p.table, &p.steps[i]
+	err := fault.New(fault.BadData, "%s: there is no row with %s; say on_missing: insert or skip to allow that", t, p.describeSource(i))
+	if row.exists {
+		err = fault.New(fault.BadData, "%s: a row with %s exists; say on_existing: update or skip to allow that", t, p.describeSource(i))
+	}
+	if t.up == nil && row.record == none {
+		p.mark(s.record, err)
+		return nil
+	}
+	return p.fail(s, err)
+}
+
+// fail marks a record that comes first in its wave. Any other waits until those before it are written, since they may yet go bad or clear its way.
+func (p *planner) fail(s *step, err error) error {
+	if slices.Contains(p.chunk.causes[p.from:s.record], nil) {
+		return p.cutBefore(s.record)
+	}
+	p.mark(s.record, err)
+	return nil
+}
+
+func (p *planner) describeSource(i int) string {
+	if t := p.table; t.Standardized() && len(t.sourceKey) > 0 {
+		return p.describeColumns(p.batch, p.busRow[i], t.sourceKey)
+	}
+	return p.describeRow(i, p.table.finder())
+}
+
+func (r *rows) describeRow(i int, fields []int) string {
+	parts := dialect.ColumnNames(r.table.columnsOf(fields))
+	for at, field := range fields {
+		parts[at] += "=" + r.cells[field].At(i).String()
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,197 @@
+package sqlout
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// pruneChildren deletes the stored children that their parents' records no longer have.
+func (w *wave) pruneChildren(ctx context.Context, r *rows) error {
+	t := r.table
+	if t.up == nil || !t.prunes() {
+		return nil
+	}
+	parents := r.up.where(func(s *step) bool { return s.act == update || s.act == leave })
+	where, err := t.childrenOf(func(kept int) *bus.Vector { return take(r.up.kept[kept], parents) })
+	if err != nil {
+		return err
+	}
+	authors := w.authorsOf(r.up, parents)
+	if !t.looksUp {
+		return w.remove(ctx, t, where, false, authors)
+	}
+	columns := distinct(slices.Concat(t.keyColumns, t.columnsOf(t.linkFields())))
+	stored, err := w.session.Match(ctx, dialect.Match{Table: t.info, Keys: where, Return: columns})
+	if err != nil || len(stored.Keys) == 0 {
+		return err
+	}
+	delivered := make(map[string]bool, r.len())
+	for _, s := range r.steps {
+		if s.stored != nil && s.stored.key != nil {
+			delivered[string(textOf(nil, s.stored.key, t.keyColumns))] = true
+		}
+	}
+	var doomed []int
+	var key []byte
+	for m := range stored.Keys {
+		if key = appendStoredKey(key[:0], t, stored.Values, m); !delivered[string(key)] {
+			doomed = append(doomed, m)
+		}
+	}
+	where = make([]dialect.Cells, len(columns))
+	for i, column := range columns {
+		where[i] = dialect.Cells{Column: column, Values: stored.Values[i].Take(doomed)}
+	}
+	return w.remove(ctx, t, where, false, takeAuthors(takeAuthors(authors, stored.Keys), doomed))
+}
+
+func appendStoredKey(dst []byte, t *table, vectors []*bus.Vector, row int) []byte {
+	for i, column := range t.keyColumns {
+		dst = bus.AppendKey(dst, column.Key(vectors[i].At(row)))
+	}
+	return dst
+}
+
+// In output.delivered, a key is followed by one of these, so that being spared sorts before being stored.
+const (
+	spared byte = iota
+	candidate
+)
+
+// spare keeps a root's prune from deleting a wave's rows. Their keys are read
+// back, because only the stored spelling compares with what the sweep reads.
+func (w *wave) spare(ctx context.Context, r *rows) error {
+	t := r.table
+	if !t.prunes() {
+		return nil
+	}
+	subset := r.storedWithKey()
+	if !t.looksUp { // a skipped row was not looked up, and may be there
+		subset = r.where(func(s *step) bool { return s.act != omit })
+		subset = slices.DeleteFunc(subset, func(i int) bool { return r.keyText(t.key, i) == "" })
+	}
+	stored, err := w.session.Match(ctx, dialect.Match{Table: t.info, Keys: r.cellsOf(t.key, subset), Return: t.keyColumns})
+	var key []byte
+	for m := 0; err == nil && m < len(stored.Keys); m++ {
+		key = append(appendStoredKey(key[:0], t, stored.Values, m), spared)
+		err = w.delivered.Add(key, nil)
+	}
+	return err
+}
+
+// spareRejected keeps a root's prune from deleting the rows of bad records, as far as their keys can be made out.
+func (o *output) spareRejected(ctx context.Context, c *chunk) error {
+	if !o.root.prunes() {
+		return nil
+	}
+	bad := &chunk{}
+	var rows []int
+	for record, cause := range c.causes {
+		if cause != nil {
+			bad.starts, bad.causes = append(bad.starts, len(rows)), append(bad.causes, nil)
+			for row := c.starts[record]; row < c.starts[record+1]; row++ {
+				rows = append(rows, row)
+			}
+		}
+	}
+	bad.starts, bad.values = append(bad.starts, len(rows)), c.values.Take(rows)
+	w := o.newWave(bad, 0, bad.len())
+	w.locating = true
+	r := w.gather(o.root, nil)
+	w.fit(r)
+	clear(bad.causes)
+	found, err := w.lookUp(ctx, r)
+	for i := 0; err == nil && i < len(found); i++ {
+		if row := found[i].row; row != nil {
+			err = o.delivered.Add(append(textOf(nil, row, o.root.keyColumns), spared), nil)
+		}
+	}
+	return err
+}
+
+// pruneRoot deletes the rows that the run neither delivered nor rejected.
+func (o *output) pruneRoot(ctx context.Context) error {
+	t := o.root
+	if !t.prunes() {
+		return nil
+	}
+	if o.records == 0 && !t.Prune.AllowEmpty && !t.AllowEmpty {
+		return fault.New(fault.Failed, "the input is empty, so prune would delete every row of %s; if that can be right, say prune: {allow_empty: true}", t)
+	}
+	if err := o.target.Begin(ctx); err != nil {
+		return err
+	}
+	var schema bus.Schema
+	var key, row []byte
+	for _, query := range o.pruneQueries() {
+		err := o.session.eachBatch(ctx, query, func(batch *bus.Batch) (err error) {
+			schema = batch.Schema
+			for i := 0; err == nil && i < batch.Rows; i++ {
+				key, row = append(appendStoredKey(key[:0], t, batch.Vectors, i), candidate), batch.EncodeRow(row[:0], i)
+				err = o.delivered.Add(key, row)
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("prune: %w", err)
+		}
+	}
+	var doomed bus.Spool
+	defer doomed.Close()
+	if err := o.listUndelivered(bus.NewBuilder(schema), &doomed); err != nil {
+		return err
+	}
+	if err := o.removeAll(ctx, t, &doomed); err != nil {
+		return fmt.Errorf("prune: %w", err)
+	}
+	return nil
+}
+
+func (o *output) pruneQueries() (queries []dialect.Statement) {
+	t := o.root
+	sources := []string{""}
+	if t.Standardized() {
+		sources = o.survey.sources(o)
+	}
+	for _, source := range sources {
+		query := o.selectKeys(t)
+		if where := o.actions.pruneWhere; where != nil {
+			query.Embed(*where).SQL(" AND ")
+		}
+		if t.Standardized() {
+			t.dictionary.Owns(query, source)
+		} else {
+			query.SQL("1 = 1")
+		}
+		queries = append(queries, query.Statement())
+	}
+	return queries
+}
+
+func (o *output) listUndelivered(rows *bus.Builder, doomed *bus.Spool) error {
+	var last []byte
+	for entry, err := range o.delivered.All() {
+		if err != nil {
+			return err
+		}
+		key, tag := entry.Key[:len(entry.Key)-1], entry.Key[len(entry.Key)-1]
+		if tag == candidate && !bytes.Equal(key, last) {
+			rows.AppendEncoded(entry.Payload)
+		}
+		if last = append(last[:0], key...); rows.Full() {
+			if err := doomed.Add(rows.Batch()); err != nil {
+				return err
+			}
+		}
+	}
+	if rows.Rows() == 0 {
+		return nil
+	}
+	return doomed.Add(rows.Batch())
+}

@@ -1,0 +1,199 @@
+package sqlout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+)
+
+// errMarked undoes a wave in which records were found bad after it had begun.
+var errMarked = fault.New(fault.BadData, "a record is bad")
+
+// errCut undoes a wave in which a record depends on an earlier one. The wave says where.
+var errCut = fault.New(fault.BadData, "records depend on each other")
+
+// windowAfterFailure bounds what each later failure makes the server take again.
+const windowAfterFailure = 1024
+
+// writeWaves writes every record of a chunk, or notes its cause. The size of a
+// wave halves towards a failure and doubles after it, so the work stays
+// proportional to the records however many of them fail.
+func (o *output) writeWaves(ctx context.Context, c *chunk) error {
+	// A failure lies before suspect; calm is where the last one ended.
+	size, suspect, calm := c.len(), 0, 0
+	for from, retried := 0, none; from < c.len(); {
+		if from < suspect {
+			size = min(size, max(1, (suspect-from)/2))
+		}
+		if o.oneByOne {
+			size = 1
+		}
+		w := o.newWave(c, from, min(c.len(), from+min(size, o.window)))
+		switch err := w.attempt(ctx); {
+		case err == nil:
+			from, size = w.to, 2*(w.to-from)
+		case errors.Is(err, errCut):
+			size = w.cutAt - from
+		case errors.Is(err, errMarked):
+			if !o.settings.rejects() {
+				return o.failure(c)
+			}
+		case !fault.Is(err, fault.BadData):
+			return err
+		case w.to-from > 1:
+			suspect, o.window = w.to, windowAfterFailure
+		case errors.Is(err, dialect.ErrDuplicate) && retried != from && slices.ContainsFunc(o.root.all(), func(t *table) bool { return t.looksUp }):
+			retried = from // another run may have stored the row since the look-up
+		default:
+			if c.causes[from] = err; !o.settings.rejects() {
+				return o.failure(c)
+			}
+			from, size, suspect, calm = w.to, w.to-calm, 0, w.to
+		}
+	}
+	return nil
+}
+
+func (o *output) failure(c *chunk) error {
+	record := slices.IndexFunc(c.causes, func(cause error) bool { return cause != nil })
+	return fmt.Errorf("%w (%s)", c.causes[record], o.label(c.entered, c.starts[record], o.records+int64(record)+1))
+}
+
+// wave is one attempt at the records from..to-1 of a chunk.
+type wave struct {
+	*output
+	chunk    *chunk
+	from, to int
+	// batch holds its rows, after trim.
+	batch *bus.Batch
+	// marked is true once a record was found bad, and cutAt is set with errCut.
+	marked bool
+	cutAt  int
+	// locating asks only where the records are stored, bad ones too.
+	locating bool
+	sets     []*rows
+}
+
+func (o *output) newWave(c *chunk, from, to int) *wave {
+	return &wave{output: o, chunk: c, from: from, to: to, batch: c.values.Slice(c.starts[from], c.starts[to])}
+}
+
+func (w *wave) isBad(record int) bool { return w.chunk.causes[record] != nil }
+
+// mark finds a record bad, whatever the other records of the wave do. Its first cause stands.
+func (w *wave) mark(record int, err error) {
+	if w.marked = true; !w.isBad(record) {
+		w.chunk.causes[record] = fault.Wrap(fault.BadData, err)
+	}
+}
+
+func (w *wave) cutBefore(record int) error {
+	w.cutAt = record
+	return errCut
+}
+
+// attempt writes the wave, or leaves no trace of it.
+func (w *wave) attempt(ctx context.Context) error {
+	root := w.gather(w.root, nil)
+	for _, r := range w.sets {
+		w.fit(r)
+	}
+	if w.marked && !w.settings.rejects() {
+		return errMarked
+	}
+	if !slices.Contains(w.chunk.causes[w.from:w.to], nil) {
+		return nil
+	}
+	counts := *w.env.Counts
+	var left []*bus.Vector
+	w.marked = false
+	err := w.session.Try(ctx, func() error {
+		if err := w.writeTree(ctx, root); err != nil {
+			return err
+		}
+		left = w.leavingValues()
+		if err := w.runEach(ctx, left); err != nil {
+			return err
+		}
+		return w.checkDeferred(ctx)
+	})
+	if err != nil {
+		*w.env.Counts = counts
+		w.history.discard()
+		return err
+	}
+	for column, values := range left {
+		w.chunk.left[column] = joined(w.chunk.left[column], values)
+	}
+	for _, r := range w.sets {
+		w.noteForward(r)
+	}
+	if err := w.spare(ctx, root); err != nil {
+		return err
+	}
+	return w.history.flush(ctx)
+}
+
+// checkDeferred finds the bad record while it can still be set aside. Without rejects, the commit can say so.
+func (w *wave) checkDeferred(ctx context.Context) error {
+	if deferrer, ok := w.target.Session.(dialect.Deferrer); ok && w.settings.rejects() {
+		return w.session.within(ctx, deferrer.CheckDeferred)
+	}
+	return nil
+}
+
+func joined(first, second *bus.Vector) *bus.Vector {
+	if first == nil {
+		return second
+	}
+	for i := range second.Len() {
+		first.AppendCell(second.Cell(i))
+	}
+	return first
+}
+
+// goodRows lists the wave's rows that belong to no bad record.
+func (w *wave) goodRows() []int {
+	good, base := make([]int, 0, w.batch.Rows), w.chunk.starts[w.from]
+	for record := w.from; record < w.to; record++ {
+		for row := w.chunk.starts[record]; row < w.chunk.starts[record+1] && !w.isBad(record); row++ {
+			good = append(good, row-base)
+		}
+	}
+	return good
+}
+
+// leavingValues gives, per bus column that the output fills, the value for each good row.
+func (w *wave) leavingValues() []*bus.Vector {
+	left := make([]*bus.Vector, len(w.leaving))
+	for _, r := range w.sets {
+		for _, out := range r.table.outputs {
+			values := bus.NewVector(w.batch.Rows)
+			for _, row := range w.goodRows() {
+				if i := r.ofBusRow[row]; i == none || r.kept[out.kept].Cell(i).IsAbsent() {
+					values.Append(bus.Value{})
+				} else {
+					values.AppendCell(r.kept[out.kept].Cell(i))
+				}
+			}
+			left[out.column] = values
+		}
+	}
+	return left
+}
+
+// leave puts the values that the output fills into rows that entered.
+func (o *output) leave(entered *bus.Batch, filled []*bus.Vector) *bus.Batch {
+	vectors := slices.Clone(filled)
+	for column, vector := range entered.Vectors {
+		if vectors[column] == nil {
+			vectors[column] = vector
+		}
+	}
+	return entered.With(o.leaving, vectors)
+}

@@ -1,0 +1,173 @@
+// Package rejects keeps the records that an output set aside, in the target's millrace_rejects.
+package rejects
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Table is the layout of millrace_rejects. Records without any key that are
+// equal in every value share an id, and copy tells them apart.
+var Table = dialect.TableDef{
+	Name: dialect.Name{Table: "millrace_rejects"},
+	Columns: []dialect.ColumnDef{
+		runtx.NameColumn("project", runtx.MaxName),
+		runtx.NameColumn("operator", runtx.MaxName),
+		runtx.NameColumn("id", 2*len(ID{})),
+		{Name: "copy", Type: bus.Int},
+		{Name: "branch", Type: bus.String, Exact: true},
+		{Name: "record", Type: bus.String, Exact: true},
+		{Name: "error", Type: bus.String, Exact: true},
+		{Name: "parameters", Type: bus.String, Exact: true},
+		{Name: "data", Type: bus.String, Exact: true},
+		{Name: "run_id", Type: bus.Int},
+		{Name: "rejected_at", Type: bus.TimestampTZ},
+		runtx.FormatColumn,
+	},
+	Key: []string{"project", "operator", "id", "copy"},
+}
+
+// ID names a record from one run to the next.
+type ID [16]byte
+
+// IDOf digests what identifies a record.
+func IDOf(identity []byte) ID {
+	sum := sha256.Sum256(identity)
+	return ID(sum[:len(ID{})])
+}
+
+func (id ID) String() string { return hex.EncodeToString(id[:]) }
+
+// Record is one record that was set aside.
+type Record struct {
+	ID   ID
+	Copy int64
+	// Label names it for people, and Cause says what is wrong.
+	Label, Cause string
+	Rows         *bus.Batch
+}
+
+// Owner is the output and the run that reject.
+type Owner struct {
+	Project, Operator, Branch string
+	// Parameters are the run's, as a JSON object.
+	Parameters string
+	RunID      int64
+	Time       time.Time
+}
+
+// Store is one output's share of the table.
+type Store struct {
+	*runtx.Owned
+	owner  Owner
+	target *runtx.Target
+	// kept, once loaded, holds at least every id that the table has.
+	kept map[ID]bool
+}
+
+// Open creates the table if there is none. A dry run creates nothing, and then returns nil.
+func Open(ctx context.Context, target *runtx.Target, owner Owner) (*Store, error) {
+	owned, err := target.Own(ctx, Table, !target.DryRun)
+	if owned == nil {
+		return nil, err
+	}
+	return &Store{Owned: owned, owner: owner, target: target}, nil
+}
+
+// Load reads the kept ids once, which spares a large run from asking about every record.
+func (s *Store) Load(ctx context.Context) error {
+	if s.kept != nil {
+		return nil
+	}
+	s.kept = map[ID]bool{}
+	d := s.target.Dialect
+	query := dialect.Compose{Dialect: d}
+	query.SQL("SELECT ", d.Quote(s.Columns[2].Name), " FROM ", s.Table.Name.Quoted(d), " WHERE ", d.Quote(s.Columns[0].Name), " = ").Arg(bus.StringValue(s.owner.Project)).
+		SQL(" AND ", d.Quote(s.Columns[1].Name), " = ").Arg(bus.StringValue(s.owner.Operator))
+	return dialect.EachBatch(ctx, s.target.Session, query.Statement(), func(batch *bus.Batch) error {
+		for row := range batch.Rows {
+			if id, err := hex.DecodeString(batch.At(row, 0).Text()); err == nil && len(id) == len(ID{}) {
+				s.kept[ID(id)] = true
+			}
+		}
+		return nil
+	})
+}
+
+// Empty reports that the output is known to have no kept record.
+func (s *Store) Empty() bool { return s.kept != nil && len(s.kept) == 0 }
+
+// MayHave is false for an id that is known not to be kept.
+func (s *Store) MayHave(id ID) bool { return s.kept == nil || s.kept[id] }
+
+// Update forgets the records that succeeded, keeps those that did not, and returns how many of these are new.
+func (s *Store) Update(ctx context.Context, succeeded []ID, failed []Record) (fresh int, err error) {
+	var sets runtx.Sets
+	var cleared bus.Vector
+	for _, id := range succeeded {
+		cleared.Append(bus.StringValue(id.String()))
+	}
+	sets.Add(s.Delete(runtx.Texts(s.owner.Project, len(succeeded)), runtx.Texts(s.owner.Operator, len(succeeded)), &cleared))
+	if len(failed) > 0 {
+		rows, err := s.rows(failed)
+		if err != nil {
+			return 0, err
+		}
+		key := rows.Vectors[:len(Table.Key)]
+		earlier, err := s.Owned.Cells(key...)
+		if err != nil {
+			return 0, err
+		}
+		found, err := s.target.Session.Match(ctx, dialect.Match{Table: s.Table, Keys: earlier, Return: s.Columns[len(s.Columns)-1:]})
+		for row := 0; err == nil && row < len(found.Keys); row++ {
+			err = s.CheckFormat(found.Values[0].At(row))
+		}
+		if err != nil {
+			return 0, err
+		}
+		if fresh = len(failed) - len(found.Keys); fresh < len(failed) {
+			sets.Add(s.Delete(key...))
+		}
+		sets.Add(s.Insert(rows.Vectors...))
+	}
+	switch err = sets.Apply(ctx, s.target); {
+	case errors.Is(err, dialect.ErrDuplicate): // another run has just rejected the same record
+		err = fault.Wrap(fault.TryAgain, err)
+	case fault.Is(err, fault.BadData):
+		err = fault.Wrap(fault.Failed, err)
+	}
+	return fresh, err
+}
+
+func (s *Store) rows(failed []Record) (*bus.Batch, error) {
+	builder := bus.NewBuilder(make(bus.Schema, len(Table.Columns)-1))
+	text := bus.StringValue
+	for _, r := range failed {
+		data, err := EncodeRows(r.Rows)
+		if err != nil {
+			return nil, err
+		}
+		if s.kept != nil {
+			s.kept[r.ID] = true
+		}
+		builder.Append(bus.Origin{}, text(s.owner.Project), text(s.owner.Operator), text(r.ID.String()), bus.IntValue(r.Copy), text(s.owner.Branch),
+			text(Printable(r.Label)), text(Printable(r.Cause)), text(s.owner.Parameters), text(data), bus.IntValue(s.owner.RunID), bus.FromTime(bus.TimestampTZ, s.owner.Time))
+	}
+	return builder.Batch(), nil
+}
+
+const maxMessage = 2000
+
+// Printable makes a message that quotes bad data storable in any database.
+func Printable(message string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(message[:min(len(message), maxMessage)], "\uFFFD"), "\x00", "\uFFFD")
+}
