@@ -1,0 +1,9 @@
+package sqlout_test
+
+import (
+	"testing"
+
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }

@@ -1,0 +1,42 @@
+package sqlout_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/projecttest"
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestOrdersFollowTheirSource(t *testing.T) {
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, `
+		create table orders (id int primary key, customer text, done bool not null default false);
+		create table lines (id int primary key, order_id int, qty text);
+		create table sales (id bigint generated always as identity (start 100) primary key, customer text);
+		create table sale_lines (id serial primary key, sale_id bigint not null references sales, qty int check (qty > 0));
+		insert into orders values (1, 'ann'), (2, 'bob'), (3, 'cy'), (4, 'di');
+		insert into lines values (10, 1, '1'), (11, 2, '2'), (12, 1, '3'), (13, 4, '0')`)
+	project := []string{
+		projecttest.Query("select o.id as order_id, customer, l.id as line_id, qty from orders o left join lines l on l.order_id = o.id where not done order by l.id"),
+		`out: {from: in, setup_input: [{input: in, table: orders, match: {id: order_id}, set: {done: true}}],
+   output_sql: {connection: db, source_id: shop, on_error: reject, audit: true,
+   table: {name: sales, key_mode: standardization_or_identity, on_existing: update, columns: {id: order_id, customer: customer},
+     children: [{name: sale_lines, parent: {sale_id: id}, key_mode: standardization_or_identity, prune: true, columns: {id: line_id, qty: qty}}]}}}`,
+	}
+	const stored = "select customer, qty from sales s left join sale_lines on sale_id = s.id order by 1, 2"
+
+	require.Equal(t, engine.Counts{Read: 5, Inserted: 6, Rejected: 1, Flagged: 3}, w.Run(project...).Counts)
+	require.Equal(t, []string{"ann|1", "ann|3", "bob|2", "cy|NULL"}, testdb.Rows(t, url, stored))
+	require.Equal(t, []string{"order_id=4"}, testdb.Rows(t, url, "select record from millrace_rejects"))
+
+	testdb.Exec(t, url, "update lines set qty = '5' where id in (10, 13); delete from lines where id = 12; update orders set done = false where id = 1")
+	require.Equal(t, engine.Counts{Read: 2, Inserted: 2, Updated: 2, Deleted: 1, Flagged: 2}, w.Run(project...).Counts)
+	require.Equal(t, []string{"ann|5", "bob|2", "cy|NULL", "di|5"}, testdb.Rows(t, url, stored))
+	require.Empty(t, testdb.Rows(t, url, "select record from millrace_rejects"))
+	require.Equal(t, []string{"10", "11", "13"}, testdb.Rows(t, url, "select source_key from ve_sale_lines order by 1"))
+	require.Equal(t, []string{`{"qty":1}|{"qty":5}`}, testdb.Rows(t, url, "select old_values, new_values from millrace_changes where operation = 'update'"))
+	require.Equal(t, engine.Counts{}, w.Run(project...).Counts)
+}
