@@ -14,8 +14,6 @@ import (
 	"github.com/millrace/millrace/sql"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
-
 func newQueue(t *testing.T) (*jobs.Client, string) {
 	t.Helper()
 	url := testdb.Postgres(t)
