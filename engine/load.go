@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,21 +97,15 @@ func (w *Workspace) parse(file string, problems *config.Problems) (*config.Node,
 func (w *Workspace) connect(options dialect.Options, problems *config.Problems) {
 	for i, entry := range w.settings.Connections {
 		connection := operator.Connection{Name: entry.Key, URL: entry.Value}
-		scheme, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(entry.Value), "jdbc:"), ":")
-		connection.Family = otherFamilies[scheme]
-		schemes := slices.Sorted(maps.Keys(otherFamilies))
-		for _, d := range dialects {
-			if schemes = append(schemes, d.Traits().Schemes...); slices.Contains(d.Traits().Schemes, scheme) {
-				connection.Family, connection.Dialect = "sql", d
-				w.pools = append(w.pools, runtx.NewPool(entry.Key, d, entry.Value, options))
-			}
+		if connection.Family, connection.Dialect = familyOf(entry.Value); connection.Dialect != nil {
+			w.pools = append(w.pools, runtx.NewPool(entry.Key, connection.Dialect, entry.Value, options))
 		}
 		if (connection.Dialect == postgres.Dialect{}) { // the queue and the listeners connect by themselves
 			w.settings.Connections[i].Value = postgres.DriverURL(entry.Value, options.Dir)
 		}
 		unset := slices.ContainsFunc(*problems, func(p config.Problem) bool { return p.Pos.Line == entry.Pos.Line })
-		if connection.Family == "" && !unset { // the text is not shown: it may be all password
-			problems.Add(entry.Pos, "connection %q must be a URL that begins with one of %s, and a colon", entry.Key, strings.Join(schemes, ", "))
+		if connection.Family == "" && !unset {
+			problems.Add(entry.Pos, "%s", unknownScheme(entry.Key))
 		}
 		w.connections = append(w.connections, connection)
 	}

@@ -9,7 +9,7 @@ import (
 
 type graphCommand struct {
 	Project string `arg:"" help:"The project's name."`
-	Format  string `default:"text" enum:"text,mermaid,svg,json" help:"How to draw it: ${enum}."`
+	Format  string `default:"text" enum:"text,mermaid,svg,json" help:"How to draw it: text, mermaid, svg or json."`
 }
 
 func (c *graphCommand) Help() string {

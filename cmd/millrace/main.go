@@ -16,12 +16,16 @@ import (
 )
 
 type commandLine struct {
-	Workspace string `short:"C" default:"." placeholder:"DIR" help:"The workspace: the folder that holds millrace.yaml."`
-	LogLevel  string `default:"info" enum:"debug,info,warn,error" env:"MILLRACE_LOG_LEVEL" help:"The least level that is logged: ${enum}."`
+	Workspace   string           `short:"C" default:"." placeholder:"DIR" help:"The workspace: the folder that holds millrace.yaml."`
+	LogLevel    string           `default:"info" enum:"debug,info,warn,error" env:"MILLRACE_LOG_LEVEL" help:"The least level that is logged: debug, info, warn or error."`
+	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
+	Init     initCommand     `cmd:"" help:"Make a workspace."`
 	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
-	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
 	Graph    graphCommand    `cmd:"" help:"Draw a project's operators."`
+	Shape    shapeCommand    `cmd:"" help:"Draft an output's shape from sample JSON, XML or an XSD."`
+	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of the workspace's files, for editors."`
+	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
 
 	Serve   serveCommand   `cmd:"" help:"Listen for triggers and run jobs, until stopped."`
 	Migrate migrateCommand `cmd:"" help:"Install or update schema millrace in the control database."`
@@ -34,6 +38,9 @@ type commandLine struct {
 	Resume  resumeCommand  `cmd:"" help:"End a pause."`
 	Status  statusCommand  `cmd:"" help:"Show each project's queue; exit 1 if something needs a person."`
 	Slots   slotsCommand   `cmd:"" help:"List and drop replication slots."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands in a shell."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // The exit codes besides 0.
@@ -52,11 +59,13 @@ func main() { os.Exit(int(execute())) }
 
 func execute() exitCode {
 	var line commandLine
-	parser := kong.Must(&line, kong.Name("millrace"), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.Description("Millrace moves rows between databases when PostgreSQL says that something changed."))
-	command, err := parser.Parse(os.Args[1:])
+	parser := newParser(&line)
+	if answerShell(parser) {
+		return 0
+	}
+	command, err := parser.Parse(withHelp(os.Args[1:]))
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "millrace: %v; see millrace --help\n", err)
+		fmt.Fprintf(os.Stderr, "millrace: %v; see %s --help\n", err, misusedCommand(err))
 		return exitUsage
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

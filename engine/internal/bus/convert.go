@@ -24,6 +24,20 @@ func Convert(v Value, t Type) (Value, error) {
 	return Null, misfit(v, t)
 }
 
+// Converts reports whether Convert accepts any values of one type for another.
+func Converts(from, to Type) bool {
+	countable := func(t Type) bool { return t == Bool || t.Numeric() }
+	switch {
+	case from == to || from == Untyped || from == String || to == String || to == JSON:
+		return true
+	case from == JSON:
+		return countable(to) || to == Bytes
+	case from == UUID || from == Bytes:
+		return to == UUID || to == Bytes
+	}
+	return countable(from) && countable(to) || from.Dated() && to.Dated()
+}
+
 func convert(v Value, t Type) (Value, bool) {
 	switch {
 	case t == String && v.typ == Bytes:

@@ -63,7 +63,7 @@ func Parse(file, text string, problems *Problems) *Node {
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
 			at, message = p.pos(syntax.GetToken()), syntax.GetMessage()
 		}
-		problems.Add(at, "not valid YAML: %s", message)
+		problems.Add(at, "not valid YAML: %s", explain(message, text, at))
 		return nil
 	}
 	var root *Node
@@ -190,8 +190,16 @@ func (p *nodeParser) mapping(at Pos, pairs []*ast.MappingValueNode, depth int) *
 	}
 	var merged []*Node
 	for _, pair := range pairs {
-		key := &Node{Pos: p.pos(pair.Key.GetToken()), Kind: Scalar, Text: pair.Key.GetToken().Value, Quoted: true}
+		written := pair.Key.GetToken()
+		if explicit, ok := pair.Key.(*ast.MappingKeyNode); ok && explicit.Value != nil {
+			written = explicit.Value.GetToken()
+		}
+		key := &Node{Pos: p.pos(written), Kind: Scalar, Text: written.Value, Quoted: true}
 		switch value := p.node(pair.Value, depth+1); {
+		case strings.HasPrefix(key.Text, noBreakSpace):
+			p.refuse(key.Pos, "%s", indentedWithNoBreakSpace)
+		case pair.Key.IsMergeKey() && value.Kind == Scalar:
+			p.refuse(key.Pos, "<< takes a mapping, as in <<: *name")
 		case pair.Key.IsMergeKey() && value.Kind == List:
 			merged = append(merged, value.Items...)
 		case pair.Key.IsMergeKey():

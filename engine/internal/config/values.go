@@ -17,6 +17,9 @@ type Entry[T any] struct {
 	Value T
 }
 
+// Form implements Former.
+func (*Map[T]) Form() Form { return Like[map[string]T]("") }
+
 // DecodeNode implements Decoder.
 func (m *Map[T]) DecodeNode(n *Node, problems *Problems) {
 	if n.Kind != Mapping && n.Kind != Null {
@@ -61,6 +64,9 @@ func (m Map[T]) Get(key string) *T {
 
 // Duration is a length of time such as 90s, 2h or 30d. "off" and "none" are 0.
 type Duration time.Duration
+
+// Form implements Former.
+func (*Duration) Form() Form { return Like[string]("duration") }
 
 // DecodeNode implements Decoder.
 func (d *Duration) DecodeNode(n *Node, problems *Problems) {

@@ -17,6 +17,8 @@ import (
 
 // Dialect is one kind of database. It holds no state.
 type Dialect interface {
+	Advisor
+
 	Traits() Traits
 	// Quote makes one identifier safe to paste into SQL.
 	Quote(identifier string) string
@@ -44,6 +46,8 @@ type Traits struct {
 	Isolations []Isolation
 	// RowVersions is true where sessions are Versioned and tables have a RowVersion.
 	RowVersions bool
+	// Notifies is true where the trigger functions of schema millrace can be installed. Its indexes can also be partial.
+	Notifies bool
 	// ZeroDates is true where Statement.ZeroDatesAsNull means something.
 	ZeroDates bool
 }

@@ -15,6 +15,9 @@ const widestIndent = 16
 // Indent is the setting of one level of indentation.
 type Indent string
 
+// Form implements config.Former.
+func (*Indent) Form() config.Form { return config.Like[string]("number or `tab`") }
+
 // DecodeNode implements config.Decoder.
 func (i *Indent) DecodeNode(n *config.Node, problems *config.Problems) {
 	switch spaces, err := strconv.Atoi(n.Text); {

@@ -23,6 +23,9 @@ type Charset struct {
 	encoding encoding.Encoding
 }
 
+// Form implements config.Former.
+func (*Charset) Form() config.Form { return config.Like[string]("encoding") }
+
 // DecodeNode implements config.Decoder.
 func (c *Charset) DecodeNode(n *config.Node, problems *config.Problems) {
 	found, err := ianaindex.IANA.Encoding(n.Text)

@@ -16,6 +16,9 @@ var (
 	escapes      = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t")
 )
 
+// Form implements config.Former.
+func (*Literal) Form() config.Form { return config.Like[string]("literal") }
+
 // DecodeNode implements config.Decoder.
 func (l *Literal) DecodeNode(n *config.Node, problems *config.Problems) {
 	if n.Kind != config.Scalar {

@@ -13,6 +13,9 @@ import (
 // TypeName is a setting that names a bus type. Its zero value is bus.Untyped.
 type TypeName struct{ bus.Type }
 
+// Form implements config.Former.
+func (*TypeName) Form() config.Form { return config.Form{Enum: bus.TypeNames()} }
+
 // DecodeNode implements config.Decoder.
 func (t *TypeName) DecodeNode(n *config.Node, problems *config.Problems) {
 	if t.Type = bus.TypeNamed(n.Text); t.Type == bus.Untyped {
@@ -25,6 +28,9 @@ type Constant struct {
 	Value bus.Value
 	Pos   config.Pos
 }
+
+// Form implements config.Former.
+func (*Constant) Form() config.Form { return config.Form{Name: "constant"} }
 
 // DecodeNode implements config.Decoder.
 func (c *Constant) DecodeNode(n *config.Node, problems *config.Problems) {
@@ -125,6 +131,12 @@ type Choice struct {
 	config.Place
 	Name      string `yaml:"name" short:"true" doc:"The name itself."`
 	Parameter string `yaml:"parameter" doc:"A parameter with values, which gives the name."`
+}
+
+// Form implements config.Former.
+func (Choice) Form() config.Form {
+	type choice Choice // the same settings, without this method
+	return config.Like[choice]("name, or `{parameter: p}`")
 }
 
 // In returns the name that the choice stands for in a run.

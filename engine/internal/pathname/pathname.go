@@ -37,6 +37,9 @@ var (
 	runParts = []string{"run.id", "run.date", "run.time"}
 )
 
+// Form implements config.Former.
+func (*Pattern) Form() config.Form { return config.Like[string]("path") }
+
 // DecodeNode implements config.Decoder.
 func (p *Pattern) DecodeNode(n *config.Node, problems *config.Problems) {
 	p.Text, p.Pos = n.Text, n.Pos

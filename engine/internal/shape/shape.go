@@ -42,6 +42,9 @@ type Shape struct {
 	Root *Field
 }
 
+// Form implements config.Former.
+func (*Shape) Form() config.Form { return config.Like[map[string]*config.Node]("shape") }
+
 // DecodeNode implements config.Decoder.
 func (s *Shape) DecodeNode(n *config.Node, problems *config.Problems) {
 	if n.Kind != config.Mapping {

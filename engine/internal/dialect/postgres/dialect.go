@@ -14,7 +14,7 @@ import (
 type Dialect struct{}
 
 var traits = dialect.Traits{
-	Name: "PostgreSQL", Schemes: []string{"postgres", "postgresql"}, MaxName: 63, TransactionalDDL: true, RowVersions: true,
+	Name: "PostgreSQL", Schemes: []string{"postgres", "postgresql"}, MaxName: 63, TransactionalDDL: true, RowVersions: true, Notifies: true,
 	Syntax:     dialect.Syntax{Placeholder: "$", DollarQuotes: true, NestedComments: true},
 	Isolations: []dialect.Isolation{dialect.ReadCommitted, dialect.RepeatableRead, dialect.Snapshot, dialect.Serializable},
 }
@@ -38,6 +38,9 @@ func literal(text string) string {
 func (Dialect) Literal(v bus.Value) string {
 	if v.IsNull() {
 		return "NULL"
+	}
+	if v.Type() == bus.Bool {
+		return v.Text()
 	}
 	return literal(v.Text())
 }

@@ -24,11 +24,7 @@ func (s *session) Query(ctx context.Context, statement dialect.Statement) (diale
 
 // all reads a small result of this package's own SQL.
 func (s *session) all(ctx context.Context, sql string, args ...string) ([][]bus.Value, error) {
-	statement := dialect.Statement{SQL: sql}
-	for _, arg := range args {
-		statement.Args = append(statement.Args, dialect.Arg{Type: bus.String, Value: bus.StringValue(arg)})
-	}
-	return dialect.AllRows(ctx, s, statement)
+	return dialect.AllRows(ctx, s, dialect.WithTexts(sql, args...))
 }
 
 const sampleRows = 1000

@@ -112,11 +112,7 @@ func (s *session) answer(ctx context.Context, statement dialect.Statement) ([]*b
 
 // ask reads a small result, with text for its parameters.
 func (s *session) ask(ctx context.Context, sql string, texts ...string) ([][]bus.Value, error) {
-	statement := dialect.Statement{SQL: sql}
-	for _, text := range texts {
-		statement.Args = append(statement.Args, dialect.Arg{Type: bus.String, Value: bus.StringValue(text)})
-	}
-	return dialect.AllRows(ctx, s, statement)
+	return dialect.AllRows(ctx, s, dialect.WithTexts(sql, texts...))
 }
 
 // askOne is ask for a single value.

@@ -20,6 +20,11 @@ var Compute = operator.Kind{
 // computeSettings maps a column to its expression.
 type computeSettings config.Map[string]
 
+// Form implements config.Former.
+func (*computeSettings) Form() config.Form {
+	return config.Like[map[string]*string]("mapping of expressions")
+}
+
 // DecodeNode implements config.Decoder.
 func (s *computeSettings) DecodeNode(n *config.Node, problems *config.Problems) {
 	if len(n.Keys) == 0 {

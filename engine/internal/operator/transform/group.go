@@ -38,6 +38,9 @@ type counts pairs
 
 const everyRow = "*"
 
+// Form implements config.Former.
+func (*counts) Form() config.Form { return new(pairs).Form() }
+
 // DecodeNode implements config.Decoder.
 func (c *counts) DecodeNode(n *config.Node, problems *config.Problems) {
 	(*pairs)(c).decode(n, problems, func(string) string { return everyRow })

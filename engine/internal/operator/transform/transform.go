@@ -4,6 +4,7 @@ package transform
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -41,6 +42,11 @@ const entryOverhead = 80
 
 // pairs is a mapping of names, in which a list [a, b] is short for {a: a, b: b}.
 type pairs config.Map[string]
+
+// Form implements config.Former.
+func (*pairs) Form() config.Form {
+	return config.Form{Like: []reflect.Type{reflect.TypeFor[map[string]string](), reflect.TypeFor[[]string]()}}
+}
 
 // DecodeNode implements config.Decoder.
 func (p *pairs) DecodeNode(n *config.Node, problems *config.Problems) {

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/golden"
+)
+
+var indented = regexp.MustCompile(`(?m)(^\t.*\n?)+`)
+
+// fenced turns the examples of a help text into Markdown.
+func fenced(detail string) string {
+	return indented.ReplaceAllStringFunc(detail+"\n", func(block string) string {
+		return "```sh\n" + strings.ReplaceAll(block, "\n\t", "\n")[1:] + "```\n"
+	})
+}
+
+func describeCommand(page *strings.Builder, node *kong.Node) {
+	usage := "millrace " + strings.TrimSpace(strings.TrimSuffix(node.Summary(), " [flags]"))
+	if node.Parent != nil {
+		fmt.Fprintf(page, "\n## %s\n", node.Path())
+	}
+	fmt.Fprintf(page, "\n%s\n\n```text\n%s\n```\n", node.Help, usage)
+	rows, cell := "", strings.NewReplacer("|", `\|`)
+	for _, arg := range node.Positional {
+		rows += fmt.Sprintf("| `%s` | %s |\n", arg.Summary(), cell.Replace(arg.Help))
+	}
+	for _, flag := range node.Flags {
+		if help := kong.DefaultHelpValueFormatter(flag.Value); !flag.Hidden {
+			rows += fmt.Sprintf("| `%s` | %s |\n", cell.Replace(flag.String()), cell.Replace(help))
+		}
+	}
+	if rows != "" {
+		page.WriteString("\n| Argument | Meaning |\n|---|---|\n" + rows)
+	}
+	if node.Detail != "" {
+		page.WriteString("\n" + fenced(node.Detail))
+	}
+	for _, child := range node.Children {
+		if !child.Hidden {
+			describeCommand(page, child)
+		}
+	}
+}
+
+func TestCommandsReference(t *testing.T) {
+	t.Parallel()
+	var page strings.Builder
+	page.WriteString("<!-- Generated from the help texts by \"go generate ./cmd/millrace\". Do not edit. -->\n\n# Commands\n")
+	describeCommand(&page, newParser(new(commandLine)).Model.Node)
+	golden.Equal(t, "../../docs/commands.md", page.String())
+}
+
+func TestExamplesInTheHelpParse(t *testing.T) {
+	t.Parallel()
+	example := regexp.MustCompile(`(?m)^\tmillrace ([^|>#\n]*)`)
+	word := regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
+	root := newParser(new(commandLine)).Model.Node
+	examples := 0
+	for _, node := range append(root.Leaves(true), root) {
+		for _, found := range example.FindAllStringSubmatch(node.Detail, -1) {
+			args := word.FindAllString(found[1], -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], `'"`)
+			}
+			_, err := newParser(new(commandLine)).Parse(args)
+			require.NoError(t, err, found[0])
+			examples++
+		}
+	}
+	require.Greater(t, examples, 10)
+}

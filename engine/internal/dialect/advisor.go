@@ -1,0 +1,143 @@
+package dialect
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+)
+
+// Advisor is what drafting a project, checking it and writing SQL for a DBA
+// need to know of a database. No run uses it, and it changes nothing.
+type Advisor interface {
+	// ForeignKeys lists those that a table has, and those that refer to it.
+	ForeignKeys(ctx context.Context, session Statements, table Name) ([]ForeignKey, error)
+	// Indexed reports whether a column leads an index, or stands in the condition of a partial one.
+	Indexed(ctx context.Context, session Statements, table Name, column string) (bool, error)
+	// Account spells an account for GRANT: the one named, else the session's. It is empty where there are none.
+	Account(ctx context.Context, session Statements, name string) (string, error)
+	// May reports whether the session has a right. Where it cannot tell, the error is errors.ErrUnsupported.
+	May(ctx context.Context, session Statements, need Need) (bool, error)
+	// Grant returns the statements that give an Account a right, other than Creating and Altering.
+	Grant(ctx context.Context, session Statements, need Need, account string) ([]string, error)
+	// Merge returns the statements that move a staging table's rows into a table.
+	Merge(merge Merge) []string
+}
+
+// ForeignKey leads from the columns of a child to as many of its parent.
+type ForeignKey struct {
+	Child, Parent          Name
+	Columns, ParentColumns []string
+}
+
+// ReadForeignKeys takes a query with a row for each column of a key, in order: a
+// text that tells keys apart, then schema, table and column of the child, and of the parent.
+func ReadForeignKeys(ctx context.Context, session Statements, sql string, args ...string) ([]ForeignKey, error) {
+	rows, err := AllRows(ctx, session, WithTexts(sql, args...))
+	var keys []ForeignKey
+	for i, row := range rows {
+		child, parent := Name{row[1].Str(), row[2].Str()}, Name{row[4].Str(), row[5].Str()}
+		if i == 0 || row[0] != rows[i-1][0] || child != keys[len(keys)-1].Child {
+			keys = append(keys, ForeignKey{Child: child, Parent: parent})
+		}
+		key := &keys[len(keys)-1]
+		key.Columns, key.ParentColumns = append(key.Columns, row[3].Str()), append(key.ParentColumns, row[6].Str())
+	}
+	return keys, err
+}
+
+// WithTexts is a statement whose arguments are all text.
+func WithTexts(sql string, texts ...string) Statement {
+	statement := Statement{SQL: sql}
+	for _, text := range texts {
+		statement.Args = append(statement.Args, Arg{bus.String, bus.StringValue(text)})
+	}
+	return statement
+}
+
+// Exists reports whether a small query gives any row.
+func Exists(ctx context.Context, session Statements, sql string, args ...string) (bool, error) {
+	rows, err := AllRows(ctx, session, WithTexts(sql, args...))
+	return len(rows) > 0, err
+}
+
+// Right is something that an account may be allowed.
+type Right string
+
+// The rights. The first five are spelt as in GRANT.
+const (
+	Selecting Right = "SELECT"
+	Inserting Right = "INSERT"
+	Updating  Right = "UPDATE"
+	Deleting  Right = "DELETE"
+	Executing Right = "EXECUTE"
+	// Numbering is storing given values in an identity column.
+	Numbering Right = "set the identity column of"
+	Creating  Right = "create"
+	Altering  Right = "alter"
+)
+
+// Need is a right on a table or, for Executing, on a procedure. A table that
+// does not exist yet has a name and no columns.
+type Need struct {
+	Right     Right
+	Table     *Table
+	Procedure *Procedure
+	// Columns narrows Updating to those.
+	Columns []string
+}
+
+// Name is that of the table or procedure.
+func (n Need) Name() Name {
+	if n.Procedure != nil {
+		return n.Procedure.Name
+	}
+	return n.Table.Name
+}
+
+// Standard is the GRANT as standard SQL has it. kind, if any, precedes the name and ends in a space.
+func (n Need) Standard(d Dialect, kind, account string) string {
+	right := string(n.Right)
+	if len(n.Columns) > 0 {
+		right += " (" + QuoteAll(d, n.Columns) + ")"
+	}
+	return "GRANT " + right + " ON " + kind + n.Name().Quoted(d) + " TO " + account
+}
+
+// Merge describes an upsert from a staging table whose columns are named as the table's. Key is unique in both.
+type Merge struct {
+	Table, Staging Name
+	Columns, Key   []*Column
+}
+
+// SetsIdentity reports that an identity column is among the columns.
+func (m Merge) SetsIdentity() bool {
+	return slices.ContainsFunc(m.Columns, func(c *Column) bool { return c.Identity })
+}
+
+// Assignments sets each column outside the key to the same column of source. It is empty if there is none.
+func (m Merge) Assignments(d Dialect, target, source string) string {
+	var list []string
+	for _, c := range m.Columns {
+		if !slices.Contains(m.Key, c) && !c.Identity {
+			list = append(list, target+d.Quote(c.Name)+" = "+source+d.Quote(c.Name))
+		}
+	}
+	return strings.Join(list, ",\n  ")
+}
+
+// Insert copies every staged row, as s. clause, if any, follows the columns and begins with a space.
+func (m Merge) Insert(d Dialect, clause string) string {
+	columns := QuoteAll(d, ColumnNames(m.Columns))
+	return "INSERT INTO " + m.Table.Quoted(d) + " (" + columns + ")" + clause + "\nSELECT " + columns + " FROM " + m.Staging.Quoted(d) + " s"
+}
+
+// OnConflict is the clause that makes Insert an upsert, where the database has it.
+func (m Merge) OnConflict(d Dialect) string {
+	action := "NOTHING"
+	if assignments := m.Assignments(d, "", "excluded."); assignments != "" {
+		action = "UPDATE SET\n  " + assignments
+	}
+	return "\nON CONFLICT (" + QuoteAll(d, ColumnNames(m.Key)) + ") DO " + action
+}

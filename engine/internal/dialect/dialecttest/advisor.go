@@ -1,0 +1,49 @@
+package dialecttest
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+func testForeignKeys(f *fixture) {
+	d := f.target.Dialect
+	parent := f.native("a int NOT NULL, b int NOT NULL, PRIMARY KEY (a, b)")
+	child := f.native(fmt.Sprintf("id int NOT NULL PRIMARY KEY, y int, x int, FOREIGN KEY (x, y) REFERENCES %s (a, b)", f.quoted(parent)))
+	want := []dialect.ForeignKey{{Child: child.Name, Parent: parent.Name, Columns: []string{"x", "y"}, ParentColumns: []string{"a", "b"}}}
+	for table, want := range map[*dialect.Table][]dialect.ForeignKey{parent: want, child: want, f.keyed(integer("id")): nil} {
+		keys, err := d.ForeignKeys(f.ctx, f.session, table.Name)
+		require.NoError(f, err)
+		require.ElementsMatch(f, want, keys)
+	}
+}
+
+func testIndexed(f *fixture) {
+	table := f.create(dialect.TableDef{
+		Name: dialect.Name{Table: unique("t")}, Columns: []dialect.ColumnDef{integer("a"), integer("b"), integer("c")}, Indexes: [][]string{{"a", "b"}},
+	})
+	for column, want := range map[string]bool{"a": true, "b": false, "c": false} {
+		indexed, err := f.target.Dialect.Indexed(f.ctx, f.session, table.Name, column)
+		require.NoError(f, err)
+		require.Equal(f, want, indexed, column)
+	}
+}
+
+func testOwnersRights(f *fixture) {
+	table := f.keyed(integer("id"), integer("n"))
+	for _, need := range []dialect.Need{
+		{Right: dialect.Selecting}, {Right: dialect.Inserting}, {Right: dialect.Updating}, {Right: dialect.Updating, Columns: []string{"n"}},
+		{Right: dialect.Deleting}, {Right: dialect.Numbering}, {Right: dialect.Altering}, {Right: dialect.Creating},
+	} {
+		if need.Table = table; need.Right == dialect.Creating {
+			need.Table = &dialect.Table{Name: dialect.Name{Table: unique("t")}}
+		}
+		if may, err := f.target.Dialect.May(f.ctx, f.session, need); !errors.Is(err, errors.ErrUnsupported) {
+			require.NoError(f, err, need.Right)
+			require.True(f, may, need.Right)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// The errors of a missing right to a database, a table and a column.
+var denied = []uint16{1044, 1142, 1143}
+
+// ForeignKeys implements dialect.Advisor.
+func (Dialect) ForeignKeys(ctx context.Context, s dialect.Statements, table dialect.Name) ([]dialect.ForeignKey, error) {
+	keys, err := dialect.ReadForeignKeys(ctx, s, `SELECT constraint_name, table_schema, table_name, column_name,
+		referenced_table_schema, referenced_table_name, referenced_column_name FROM information_schema.key_column_usage
+		WHERE table_schema = ? AND referenced_table_name IS NOT NULL ORDER BY table_name, constraint_name, ordinal_position`, table.Schema)
+	return slices.DeleteFunc(keys, func(key dialect.ForeignKey) bool { return key.Child != table && key.Parent != table }), err
+}
+
+// Indexed implements dialect.Advisor.
+func (Dialect) Indexed(ctx context.Context, s dialect.Statements, table dialect.Name, column string) (bool, error) {
+	return dialect.Exists(ctx, s, `SELECT 1 FROM information_schema.statistics
+		WHERE table_schema = ? AND table_name = ? AND column_name = ? AND seq_in_index = 1`, table.Schema, table.Table, column)
+}
+
+// Account implements dialect.Advisor. A name may end in @host.
+func (d Dialect) Account(ctx context.Context, s dialect.Statements, name string) (string, error) {
+	rows, err := dialect.AllRows(ctx, s, dialect.Statement{SQL: "SELECT CURRENT_USER()"})
+	if err != nil {
+		return "", err
+	}
+	name = cmp.Or(name, rows[0][0].Str())
+	if at := strings.LastIndexByte(name, '@'); at >= 0 {
+		return d.Quote(name[:at]) + "@" + d.Quote(name[at+1:]), nil
+	}
+	return d.Quote(name), nil
+}
+
+// May implements dialect.Advisor. The catalogue leaves out the rights that come
+// by a role, so it prepares a statement, which checks them and runs nothing.
+func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Need) (bool, error) {
+	name, probe := need.Name().Quoted(d), ""
+	switch need.Right {
+	case dialect.Numbering:
+		return true, nil
+	case dialect.Executing, dialect.Altering:
+		return false, errors.ErrUnsupported
+	case dialect.Creating:
+		probe = "CREATE TABLE " + name + " (n int)"
+	case dialect.Selecting:
+		probe = "SELECT 1 FROM " + name
+	case dialect.Inserting:
+		probe = "INSERT INTO " + name + " () VALUES ()"
+	case dialect.Deleting:
+		probe = "DELETE FROM " + name
+	case dialect.Updating:
+		var assignments []string
+		for _, c := range need.Table.Columns {
+			if !c.Computed && (len(need.Columns) == 0 || slices.Contains(need.Columns, c.Name)) {
+				assignments = append(assignments, d.Quote(c.Name)+" = NULL")
+			}
+		}
+		probe = "UPDATE " + name + " SET " + strings.Join(assignments, ", ")
+	}
+	_, err := s.Exec(ctx, dialect.Statement{SQL: "PREPARE millrace_probe FROM " + text(probe)})
+	if slices.Contains(denied, errorNumber(err)) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Grant implements dialect.Advisor.
+func (d Dialect) Grant(_ context.Context, _ dialect.Statements, need dialect.Need, account string) ([]string, error) {
+	switch {
+	case need.Right == dialect.Numbering:
+		return nil, nil
+	case need.Procedure == nil:
+		return []string{need.Standard(d, "", account)}, nil
+	case need.Procedure.Function:
+		return []string{need.Standard(d, "FUNCTION ", account)}, nil
+	}
+	return []string{need.Standard(d, "PROCEDURE ", account)}, nil
+}
+
+// Merge implements dialect.Advisor.
+func (d Dialect) Merge(m dialect.Merge) []string {
+	table := m.Table.Quoted(d) + "."
+	unchanged := table + d.Quote(m.Key[0].Name)
+	return []string{m.Insert(d, "") + "\nON DUPLICATE KEY UPDATE\n  " + cmp.Or(m.Assignments(d, table, "s."), unchanged+" = "+unchanged)}
+}

@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// A partition's copy of its parent table's constraint is left out.
+const foreignKeysSQL = `SELECT k.oid::text, cn.nspname::text, c.relname::text, ca.attname::text, pn.nspname::text, p.relname::text, pa.attname::text
+	FROM pg_constraint k CROSS JOIN LATERAL unnest(k.conkey, k.confkey) WITH ORDINALITY pair (child, parent, place)
+	JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
+	JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
+	JOIN pg_attribute ca ON (ca.attrelid, ca.attnum) = (c.oid, pair.child)
+	JOIN pg_attribute pa ON (pa.attrelid, pa.attnum) = (p.oid, pair.parent)
+	WHERE k.contype = 'f' AND k.conparentid = 0 AND to_regclass($1) IN (c.oid, p.oid) ORDER BY c.relname, k.conname, k.oid, pair.place`
+
+// An index depends on each column that its condition names.
+const indexedSQL = `SELECT 1 FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attname::text = $2
+	WHERE i.indrelid = to_regclass($1) AND i.indisvalid AND (i.indkey[0] = a.attnum OR i.indpred IS NOT NULL AND EXISTS (
+		SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, i.indexrelid, a.attrelid, a.attnum)))`
+
+const routinesSQL = `FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE n.nspname::text = $1 AND p.proname::text = $2`
+
+// ForeignKeys implements dialect.Advisor.
+func (d Dialect) ForeignKeys(ctx context.Context, s dialect.Statements, table dialect.Name) ([]dialect.ForeignKey, error) {
+	return dialect.ReadForeignKeys(ctx, s, foreignKeysSQL, table.Quoted(d))
+}
+
+// Indexed implements dialect.Advisor.
+func (d Dialect) Indexed(ctx context.Context, s dialect.Statements, table dialect.Name, column string) (bool, error) {
+	return dialect.Exists(ctx, s, indexedSQL, table.Quoted(d), column)
+}
+
+// Account implements dialect.Advisor.
+func (Dialect) Account(ctx context.Context, s dialect.Statements, name string) (string, error) {
+	rows, err := dialect.AllRows(ctx, s, dialect.Statement{SQL: "SELECT current_user::text"})
+	if err != nil {
+		return "", err
+	}
+	return quote(cmp.Or(name, rows[0][0].Str())), nil
+}
+
+// May implements dialect.Advisor.
+func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Need) (bool, error) {
+	name := need.Name()
+	switch need.Right {
+	case dialect.Executing:
+		return dialect.Exists(ctx, s, "SELECT 1 "+routinesSQL+" AND has_function_privilege(p.oid, 'EXECUTE')", name.Schema, name.Table)
+	case dialect.Creating:
+		return dialect.Exists(ctx, s, "SELECT 1 WHERE has_schema_privilege(coalesce(nullif($1, ''), current_schema()), 'CREATE')", name.Schema)
+	case dialect.Altering:
+		return dialect.Exists(ctx, s, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND pg_has_role(relowner, 'USAGE')", name.Quoted(d))
+	}
+	var tests []dialect.Statement
+	for _, column := range need.Columns {
+		tests = append(tests, dialect.WithTexts("SELECT 1 WHERE has_column_privilege($1::text, $2::text, $3)", name.Quoted(d), column, string(need.Right)))
+	}
+	if len(tests) == 0 && need.Right != dialect.Numbering {
+		tests = append(tests, dialect.WithTexts("SELECT 1 WHERE has_table_privilege($1::text, $2)", name.Quoted(d), string(need.Right)))
+	}
+	for _, c := range countedBy(need) { // a column GENERATED AS IDENTITY draws without any right to its sequence
+		tests = append(tests, dialect.WithTexts(`SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname::text = $2
+			AND (has_sequence_privilege($3::text::oid, $4) OR $4 = 'USAGE' AND attidentity <> '')`, name.Quoted(d), c.Name, codecOf(c).sequence, sequenceRights[need.Right]))
+	}
+	for _, test := range tests {
+		if rows, err := dialect.AllRows(ctx, s, test); len(rows) == 0 {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+var sequenceRights = map[dialect.Right]string{dialect.Inserting: "USAGE", dialect.Numbering: "UPDATE"}
+
+// countedBy lists the columns whose sequences a need reaches.
+func countedBy(need dialect.Need) []*dialect.Column {
+	if sequenceRights[need.Right] == "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(need.Table.Columns), func(c *dialect.Column) bool { return !c.Identity })
+}
+
+// Grant implements dialect.Advisor.
+func (d Dialect) Grant(ctx context.Context, s dialect.Statements, need dialect.Need, account string) (grants []string, err error) {
+	if schema := need.Name().Schema; schema != "" && schema != "public" {
+		grants = append(grants, "GRANT USAGE ON SCHEMA "+quote(schema)+" TO "+account)
+	}
+	if need.Right == dialect.Executing {
+		grants = append(grants, need.Standard(d, "ROUTINE ", account))
+	} else if need.Right != dialect.Numbering {
+		grants = append(grants, need.Standard(d, "", account))
+	}
+	for _, c := range countedBy(need) {
+		rows, err := dialect.AllRows(ctx, s, dialect.WithTexts("SELECT $1::text::oid::regclass::text", codecOf(c).sequence))
+		if err != nil {
+			return nil, err
+		}
+		grants = append(grants, "GRANT "+sequenceRights[need.Right]+" ON SEQUENCE "+rows[0][0].Str()+" TO "+account)
+	}
+	return grants, nil
+}
+
+// Merge implements dialect.Advisor, with what PostgreSQL had before MERGE.
+func (d Dialect) Merge(m dialect.Merge) []string {
+	if !m.SetsIdentity() {
+		return []string{m.Insert(d, "") + m.OnConflict(d)}
+	}
+	statements := []string{m.Insert(d, " OVERRIDING SYSTEM VALUE") + m.OnConflict(d)}
+	for _, c := range m.Columns {
+		if c.Identity {
+			statements = append(statements, "SELECT setval(counter, greatest(nextval(counter), (SELECT max("+quote(c.Name)+") FROM "+m.Table.Quoted(d)+")))"+
+				"\nFROM pg_get_serial_sequence("+literal(m.Table.Quoted(d))+", "+literal(c.Name)+") counter")
+		}
+	}
+	return statements
+}
