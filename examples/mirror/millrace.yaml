@@ -1,0 +1,4 @@
+control: warehouse
+connections:
+  shop: ${SHOP_URL}
+  warehouse: ${WAREHOUSE_URL}

@@ -1,0 +1,1 @@
+CREATE TABLE mirror (id int PRIMARY KEY, name text, notes text);
