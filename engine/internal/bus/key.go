@@ -3,6 +3,7 @@ package bus
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -14,6 +15,8 @@ func (v Value) KeyText() string {
 		return strings.TrimSuffix(strings.TrimRight(v.s, "0"), ".")
 	case v.typ == Float && v.Float() == 0:
 		return "0"
+	case v.typ == Float && math.Abs(v.Float()) >= 1<<53 && math.Abs(v.Float()) <= 1<<63:
+		return strconv.FormatFloat(v.Float(), 'f', 0, 64) // the shortest spelling would be another integer's
 	case v.typ == Float && v.Finite():
 		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}

@@ -73,7 +73,7 @@ func parse(t Type, text string) (Value, bool) {
 		return parseDated(t, trimmed)
 	case UUID:
 		id, err := uuid.Parse(trimmed)
-		return UUIDValue(id), err == nil
+		return UUIDValue(id), err == nil && uuid.Validate(trimmed) == nil // Parse takes any two characters for braces
 	case JSON:
 		return JSONValue(text), json.Valid([]byte(text))
 	default:
@@ -118,7 +118,8 @@ func parseDecimal(text string) (Value, bool) {
 		return DecimalValue(text), true
 	}
 	d, _, err := apd.NewFromString(text)
-	if err != nil || d.Form == apd.NaNSignaling || -d.Exponent > MaxFractionDigits || d.NumDigits()+int64(d.Exponent) > MaxWholeDigits {
+	if err != nil || d.Form == apd.NaNSignaling || d.Form == apd.NaN && !strings.EqualFold(text, "NaN") ||
+		-d.Exponent > MaxFractionDigits || d.NumDigits()+int64(d.Exponent) > MaxWholeDigits {
 		return Null, false
 	}
 	return FromDecimal(d), true

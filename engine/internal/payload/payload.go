@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -25,6 +26,9 @@ func Parse(text string) (gjson.Result, error) {
 		return gjson.Result{}, fault.New(fault.BadPayload, "the payload is larger than 64 MB; send it in parts, or read the rows with input_sql")
 	}
 	text = strings.TrimPrefix(text, "\uFEFF")
+	if at := firstBadByte(text); at >= 0 {
+		return gjson.Result{}, fault.New(fault.BadPayload, "the payload is not UTF-8 at byte %d; save it in that encoding", at+1)
+	}
 	if tooDeep(text) {
 		return gjson.Result{}, fault.New(fault.BadPayload, "the payload nests deeper than %d levels", MaxDepth)
 	}
@@ -35,6 +39,18 @@ func Parse(text string) (gjson.Result, error) {
 		return gjson.Result{}, fault.New(fault.BadPayload, "the payload is not JSON: %w at byte %d", syntax, syntax.Offset)
 	}
 	return gjson.Result{}, fault.New(fault.BadPayload, "the payload is not JSON")
+}
+
+func firstBadByte(text string) int {
+	if utf8.ValidString(text) {
+		return -1
+	}
+	for at, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[at:], "\uFFFD") {
+			return at
+		}
+	}
+	return -1
 }
 
 func tooDeep(text string) bool {

@@ -29,6 +29,9 @@ func (s *Cursor) check(c *operator.Checker) (lookback *config.Pos) {
 	if c.Declared.Get(cursorName) != nil {
 		c.Errorf(s.Pos(), "@cursor is also a parameter; rename the parameter")
 	}
+	if s.Has("initial") && s.Initial.Value.IsNull() {
+		c.Errorf(s.At("initial"), "no row is greater than null; give a value below the first row's, like 0 or 1970-01-01")
+	}
 	if s.Lookback == "" {
 		return nil
 	}
@@ -72,20 +75,29 @@ func (s *Cursor) load(ctx context.Context, env *operator.Env, connection operato
 }
 
 func (p *position) argument() operator.Argument {
-	value, back := p.kept, time.Duration(p.settings.lookbackTime)
-	switch {
-	case value.IsNull():
-		value = p.settings.Initial.Value
-	case value.Type().Dated():
-		value = bus.FromTime(value.Type(), value.Time().Add(-back))
-	case value.Type().Numeric():
-		if whole, _, _ := strings.Cut(value.KeyText(), "."); p.settings.lookbackCount > 0 {
-			if n, err := bus.Parse(bus.Int, whole); err == nil {
-				value = bus.IntValue(n.Int() - p.settings.lookbackCount)
-			}
-		}
+	value := p.settings.Initial.Value
+	if !p.kept.IsNull() {
+		value = p.settings.lookBack(p.kept)
 	}
 	return operator.Argument{Name: cursorName, Type: value.Type(), Value: value}
+}
+
+// lookBack stops at initial: the rows before that were left out on purpose.
+func (s *Cursor) lookBack(kept bus.Value) bus.Value {
+	start := kept
+	switch {
+	case kept.Type().Dated():
+		start = bus.FromTime(kept.Type(), kept.Time().Add(-time.Duration(s.lookbackTime)))
+	case kept.Type().Numeric() && s.lookbackCount > 0:
+		whole, _, _ := strings.Cut(kept.KeyText(), ".")
+		if n, err := bus.Parse(bus.Int, whole); err == nil {
+			start = bus.IntValue(n.Int() - s.lookbackCount)
+		}
+	}
+	if initial, err := bus.Convert(s.Initial.Value, kept.Type()); err == nil && bus.Compare(start, initial) < 0 && bus.Compare(initial, kept) <= 0 {
+		return initial
+	}
+	return start
 }
 
 func (p *position) follow(rows operator.Source) (_ operator.Source, err error) {

@@ -37,7 +37,7 @@ func (s *SQLSettings) Check(c *operator.Checker) operator.Traits {
 		}
 		bound := traits.Syntax.Bind(s.Query, func(name string) bool { return name == cursorName }).Names
 		if s.Cursor != nil && !slices.Contains(bound, cursorName) {
-			c.Errorf(s.At("cursor"), "the query does not use the cursor; add a condition like %s > @cursor", s.Cursor.Column)
+			c.Errorf(s.At("cursor"), "the query does not use the cursor; add a condition like %s > @cursor, with >= where rows can share a value", s.Cursor.Column)
 		}
 	}
 	if s.Cursor != nil {
