@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/sql"
 )
 
 type commandLine struct {
@@ -83,7 +84,7 @@ func report(err error) exitCode {
 		return exitUsage
 	}
 	fmt.Fprintf(os.Stderr, "millrace: %v\n", err)
-	if _, misused := errors.AsType[usageError](err); misused || engine.Classify(err) == engine.BadSetup {
+	if _, misused := errors.AsType[usageError](err); misused || errors.Is(err, sql.ErrNotMigrated) || engine.Classify(err) == engine.BadSetup {
 		return exitUsage
 	}
 	return exitFailed

@@ -38,7 +38,7 @@ func withQueue(app *App, use func(*engine.Workspace, *jobs.Client) error) error 
 		err := use(workspace, client)
 		// Asked only after a failure: a role that may just enqueue cannot read the version.
 		if _, said := errors.AsType[exitCode](err); err != nil && !said && errors.Is(sql.Check(app.Ctx, client.Pool()), sql.ErrNotMigrated) {
-			return usageError{sql.ErrNotMigrated}
+			return sql.ErrNotMigrated
 		}
 		return err
 	})
