@@ -3,7 +3,9 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"strings"
@@ -24,6 +26,7 @@ const (
 	MaxDepth     = 100
 	// MaxNodes counts values with every alias expanded.
 	MaxNodes = 200_000
+	MaxKeys  = 10_000
 )
 
 // ReadText reads a small text file as editors save it: a byte order mark is
@@ -54,6 +57,10 @@ func Parse(file, text string, problems *Problems) *Node {
 	tokens := lexer.Tokenize(text)
 	if deep := tooDeep(tokens); deep != nil {
 		problems.Add(p.pos(deep), "values nest deeper than %d levels", MaxDepth)
+		return nil
+	}
+	if at, problem := tooCostly(tokens); at != nil {
+		problems.Add(p.pos(at), "%s", problem)
 		return nil
 	}
 	parsed, err := parser.Parse(tokens, 0)
@@ -105,6 +112,38 @@ func tooDeep(tokens token.Tokens) *token.Token {
 		}
 	}
 	return nil
+}
+
+// tooCostly finds what would keep the parser busy for long: its cost grows with the
+// square of a mapping's keys, and it gives each value a copy of all the keys above it.
+func tooCostly(tokens token.Tokens) (*token.Token, string) {
+	const mostPathBytes = 32 << 20
+	type key struct{ brackets, column, pathBytes int }
+	above := []key{{brackets: math.MinInt}}
+	brackets, keys, pathBytes := 0, 0, 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		}
+		isKey := t.NextType() == token.MappingValueType
+		for last := above[len(above)-1]; last.brackets > brackets ||
+			isKey && last.brackets == brackets && (brackets > 0 || last.column >= t.Position.Column); last = above[len(above)-1] {
+			above = above[:len(above)-1]
+		}
+		if isKey {
+			keys++
+			above = append(above, key{brackets, t.Position.Column, above[len(above)-1].pathBytes + len(t.Value)})
+		}
+		if pathBytes += above[len(above)-1].pathBytes; pathBytes > mostPathBytes {
+			return t, "the keys above this value are too long for so many values; shorten them"
+		} else if keys > MaxKeys {
+			return t, fmt.Sprintf("the file has more than %d keys; split it", MaxKeys)
+		}
+	}
+	return nil, ""
 }
 
 type anchor struct {

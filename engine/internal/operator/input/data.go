@@ -82,6 +82,10 @@ func (s *DataSettings) Check(c *operator.Checker) operator.Traits {
 		c.Errorf(at, "%s", strings.Replace(err.Error(), "payload", "template", 1))
 		return traits
 	}
+	if countProperties(sample, "", map[string]bool{}) > bus.MaxColumns {
+		c.Errorf(at, "the template has more than %d properties; keep only those that are read", bus.MaxColumns)
+		return traits
+	}
 	s.root = &element{}
 	if s.root.learn(sample); len(s.root.children) == 0 {
 		c.Errorf(at, "the template must be an object with properties, or an array of such objects")
@@ -91,6 +95,24 @@ func (s *DataSettings) Check(c *operator.Checker) operator.Traits {
 	s.root.number(0)
 	s.checkColumns(c)
 	return traits
+}
+
+// countProperties counts the different paths in a sample, and stops soon after there are too many.
+func countProperties(sample gjson.Result, path string, seen map[string]bool) int {
+	if sample.Type != gjson.JSON {
+		return len(seen)
+	}
+	for key, value := range sample.ForEach {
+		inner := path
+		if sample.IsObject() {
+			inner += "." + key.Str
+			seen[inner] = true
+		}
+		if len(seen) > bus.MaxColumns || countProperties(value, inner, seen) > bus.MaxColumns {
+			break
+		}
+	}
+	return len(seen)
 }
 
 func (e *element) learn(sample gjson.Result) {
@@ -147,6 +169,7 @@ func (e *element) descendants() []*element {
 func (s *DataSettings) checkColumns(c *operator.Checker) {
 	elements, columns := s.root.descendants(), s.Columns
 	var paths []string
+	taken := map[string]bool{}
 	for _, e := range elements {
 		if paths = append(paths, e.path); len(s.Columns) == 0 && len(e.children) == 0 {
 			columns = append(columns, config.Entry[DataColumn]{Key: strings.ReplaceAll(e.path, ".", "_"), Pos: s.Pos(), Value: DataColumn{Path: e.path}})
@@ -157,9 +180,10 @@ func (s *DataSettings) checkColumns(c *operator.Checker) {
 		if column.Path == "" {
 			column.Path = entry.Key
 		}
-		if slices.Contains(s.schema.Names(), entry.Key) {
+		if taken[entry.Key] {
 			c.Errorf(entry.Pos, "two properties of the template give the column %q; name them under columns", entry.Key)
 		}
+		taken[entry.Key] = true
 		if i := slices.Index(paths, column.Path); i >= 0 {
 			s.addColumn(c, entry.Key, column, elements[i])
 		} else {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -63,25 +64,55 @@ func (f *flattener) Next(context.Context) (*bus.Batch, error) {
 
 func (f *flattener) walk() error {
 	for job, whole := range f.env.Payloads {
-		f.origin.Job, f.rows, f.bytes = int32(job), 0, 0
+		f.origin.Job = int32(job)
 		value := payload.Parameter(whole, f.settings.Parameter)
 		if value.Type == gjson.Null {
 			continue // an optional one; the others were checked when the job was admitted
 		}
-		err := eachItem(value, func(index int, object gjson.Result) error {
-			if f.origin.Record++; f.origin.Record-f.env.RecordBase <= f.env.Written {
-				return nil
-			}
-			if !object.IsObject() {
-				return atIndex(value, index, fmt.Errorf(": found %s where an object belongs", payload.Describe(object)))
-			}
-			return atIndex(value, index, f.expand(f.settings.root, object, ""))
-		})
+		var err error
+		if f.mayPassLimits(value) {
+			trial := *f
+			trial.builder = nil
+			err = trial.walkPayload(value)
+		}
+		if err == nil {
+			err = f.walkPayload(value)
+		}
 		if err != nil {
 			return fmt.Errorf("%s%w", f.settings.Parameter, err)
 		}
 	}
 	return nil
+}
+
+// mayPassLimits is a quick overestimate: a row for each comma, each as large as its record.
+// Such a payload is measured first, so that it is refused before any of it is written.
+func (f *flattener) mayPassLimits(value gjson.Result) bool {
+	var rows, bytes int64
+	measure := func(_ int, record gjson.Result) error {
+		most := int64(strings.Count(record.Raw, ",") + 1)
+		rows, bytes = rows+most, bytes+most*int64(len(record.Raw)+8*len(f.row))
+		return nil
+	}
+	if _ = measure(0, value); bytes > MaxPayloadRowBytes {
+		rows, bytes = 0, 0
+		_ = eachItem(value, measure)
+	}
+	return rows > MaxPayloadRows || bytes > MaxPayloadRowBytes
+}
+
+// walkPayload only counts the rows if there is no builder.
+func (f *flattener) walkPayload(value gjson.Result) error {
+	f.rows, f.bytes = 0, 0
+	return eachItem(value, func(index int, object gjson.Result) error {
+		if f.origin.Record++; f.origin.Record-f.env.RecordBase <= f.env.Written {
+			return nil
+		}
+		if !object.IsObject() {
+			return atIndex(value, index, fmt.Errorf(": found %s where an object belongs", payload.Describe(object)))
+		}
+		return atIndex(value, index, f.expand(f.settings.root, object, ""))
+	})
 }
 
 // eachItem visits the elements of an array, or any other value once.
@@ -220,6 +251,9 @@ func (f *flattener) emit(position string) error {
 	}
 	if f.rows++; f.rows > MaxPayloadRows || f.bytes > MaxPayloadRowBytes {
 		return fmt.Errorf(": the payload expands to more than %d rows or 2 GB; send it in parts", MaxPayloadRows)
+	}
+	if f.builder == nil {
+		return nil
 	}
 	f.origin.Element = position
 	if f.builder.Append(f.origin, f.row...); f.builder.Full() && !f.yield(f.builder.Batch(), nil) {
