@@ -89,6 +89,14 @@ type Versioned interface {
 	Committed(ctx context.Context, id string) (bool, error)
 }
 
+// Traceable is a session that another can end, even after it was closed without the server's knowledge.
+type Traceable interface {
+	// Trace names the session on its server, and never any other. It is empty where that cannot be done.
+	Trace() string
+	// End ends the session with that trace, if it still exists.
+	End(ctx context.Context, trace string) error
+}
+
 // Deferrer is a session of a database with constraints that fire at commit.
 type Deferrer interface {
 	// CheckDeferred fails with BadData now if a commit would, and leaves those constraints deferred.

@@ -115,6 +115,10 @@ func (b *binding) mark(mark runtx.Mark, entered, left *bus.Batch, sources []flag
 // undelivered drops the rows that an earlier run delivered and could not yet flag.
 func (s *step) undelivered(batch *bus.Batch) *bus.Batch {
 	for _, b := range s.bindings {
+		// A record that came without such a child would have it deleted.
+		if writes := s.node.Traits.Writes; writes != nil && len(writes.NeedsWholeRecords) > 0 && b.setup.matchesChildOf(writes) {
+			continue
+		}
 		if rows, fewer := b.flags.Undelivered(batch.Columns(b.match())); fewer {
 			batch = batch.Take(rows)
 		}

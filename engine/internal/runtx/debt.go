@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // debtRows bounds a debt, and so how long the application can wait for a row that is being flagged.
@@ -28,6 +29,8 @@ type debt struct {
 	// Attempt is the source's transaction that last tried to pay; if it committed, only Locked is still owed.
 	Attempt string      `json:"attempt,omitempty"`
 	Locked  [][]*string `json:"locked,omitempty"`
+	// Replaced has, for each of Rows, the row version that Attempt replaced, if any.
+	Replaced []string `json:"replaced,omitempty"`
 }
 
 func textOf(v bus.Value) *string {
@@ -76,6 +79,7 @@ func (d *debt) stamp(ctx context.Context, snapshot *Reader, table *dialect.Table
 type payment struct {
 	flagged, changed int
 	locked           [][]*string
+	replaced         []string // see debt.Replaced
 }
 
 // pay flags the rows that are unchanged and free, in the source's open
@@ -106,8 +110,10 @@ func (d *debt) flag(ctx context.Context, session dialect.Session, table *dialect
 	for _, version := range all[len(d.Match):firstSet] {
 		match.Return = append(match.Return, version.Column)
 	}
-	if d.RowVersion {
-		match.Return = append(match.Return, table.RowVersion)
+	if table.RowVersion != nil {
+		match.Return, result.replaced = append(match.Return, table.RowVersion), make([]string, len(d.Rows))
+	} else if d.RowVersion {
+		return result, fault.New(fault.Setup, "%s no longer has row versions", table.Name)
 	}
 	// look returns those of rows that are there and unchanged, and those that were not found.
 	look := func(rows []int) (unchanged, unseen []int, err error) {
@@ -117,6 +123,9 @@ func (d *debt) flag(ctx context.Context, session dialect.Session, table *dialect
 		for i, key := range found.Keys {
 			if seen[key] = true; d.sameVersion(rows[key], all, found, i) {
 				unchanged = append(unchanged, rows[key])
+				if match.Lock && table.RowVersion != nil {
+					result.replaced[rows[key]] = found.Values[len(d.Version)].At(i).Text()
+				}
 			} else {
 				result.changed++
 			}
@@ -151,6 +160,29 @@ func (d *debt) flag(ctx context.Context, session dialect.Session, table *dialect
 	}
 	_, err = session.Apply(ctx, []dialect.WriteSet{set})
 	return result, err
+}
+
+// attemptCommitted tells whether Attempt has set its flags. A source that has
+// crashed may have given that id to another transaction since, so a row that
+// still has the version which the attempt replaced overrules the source's answer.
+func (d *debt) attemptCommitted(ctx context.Context, source *Target, versioned dialect.Versioned) (bool, error) {
+	committed, err := versioned.Committed(ctx, d.Attempt)
+	if !committed || len(d.Replaced) != len(d.Rows) {
+		return committed, err
+	}
+	table, err := source.Describe(ctx, dialect.Name{Schema: d.Schema, Table: d.Table})
+	if err != nil || table.RowVersion == nil {
+		return true, err
+	}
+	keys, err := d.cells(table, d.Match, 0)
+	if err != nil {
+		return false, err
+	}
+	found, err := source.Session.Match(ctx, dialect.Match{Table: table, Keys: keys, Return: []*dialect.Column{table.RowVersion}})
+	for i, row := range found.Keys {
+		committed = committed && found.Values[0].At(i).Text() != d.Replaced[row]
+	}
+	return committed, err
 }
 
 func (d *debt) sameVersion(row int, all []dialect.Cells, found dialect.Matches, at int) bool {

@@ -157,13 +157,13 @@ func (r *Run) payBill(ctx context.Context, b *bill) error {
 func (r *Run) tryBill(ctx context.Context, source *Target, b *bill) error {
 	versioned, _ := source.Session.(dialect.Versioned)
 	if b.Attempt != "" && versioned != nil {
-		if committed, err := versioned.Committed(ctx, b.Attempt); err != nil {
+		if committed, err := b.attemptCommitted(ctx, source, versioned); err != nil {
 			return err
 		} else if committed {
 			b.Rows = b.Locked
 		}
 	}
-	if b.Attempt, b.Locked = "", nil; len(b.Rows) == 0 {
+	if b.Attempt, b.Locked, b.Replaced = "", nil, nil; len(b.Rows) == 0 {
 		return nil
 	}
 	paid, err := b.payIn(ctx, source)
@@ -177,17 +177,23 @@ func (r *Run) tryBill(ctx context.Context, source *Target, b *bill) error {
 		if attempt.Attempt, err = versioned.TransactionID(ctx); err != nil {
 			return err
 		}
-		attempt.Locked = paid.locked
+		attempt.Locked, attempt.Replaced = paid.locked, paid.replaced
 		if err := r.rewriteBill(ctx, &attempt); err != nil {
 			return err
 		}
 	}
 	faultpoint.Reach(faultpoint.FlagsWritten)
+	rest := *b
+	if rest.Rows = paid.locked; source == r.ledger.target { // one transaction pays and clears
+		if err := r.rewriteBill(ctx, &rest); err != nil {
+			return err
+		}
+	}
 	if err := source.commit(ctx); err != nil {
 		return err
 	}
 	r.count(paid)
-	b.Rows = paid.locked
+	b.Rows = rest.Rows
 	return nil
 }
 

@@ -29,6 +29,7 @@ type Pool struct {
 	idle     []*idleSession
 	closed   bool
 	identity string
+	orphans  []string                        // traces of discarded sessions that are yet to be ended
 	ledger   map[dialect.Name]*dialect.Table // Millrace's own tables, once seen to be of this format
 }
 

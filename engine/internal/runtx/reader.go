@@ -87,7 +87,7 @@ func (r *Reader) close(ctx context.Context, trusted bool) {
 	if trusted && !r.broken && r.session.Rollback(ctx) == nil {
 		r.pool.Release(r.session)
 	} else {
-		r.session.Close()
+		r.pool.discard(r.session)
 	}
 	r.session = nil
 }

@@ -134,6 +134,6 @@ func (t *Target) close(ctx context.Context, trusted bool) {
 		t.pool.Release(t.Session)
 		return
 	}
-	t.Session.Close()
 	t.pool.forget()
+	t.pool.discard(t.Session)
 }

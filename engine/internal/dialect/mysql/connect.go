@@ -10,6 +10,7 @@ import (
 	gomysql "github.com/go-sql-driver/mysql"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stall"
 	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
@@ -18,6 +19,9 @@ type session struct {
 	*stdsql.Conn
 	config *gomysql.Config
 	socket net.Conn
+	watch  stall.Watch
+	// server and id say where SHOW PROCESSLIST lists the session.
+	server, id string
 
 	mariaDB  bool
 	database string
@@ -61,6 +65,7 @@ func (Dialect) Connect(ctx context.Context, location string, options dialect.Opt
 	if err != nil {
 		return nil, err
 	}
+	s.startWatch(config)
 	if err := s.mark(ctx, options.Tag); err != nil {
 		s.Close()
 		return nil, err
@@ -75,7 +80,7 @@ func open(ctx context.Context, config *gomysql.Config) (*session, error) {
 	s := &session{config: config.Clone(), inserts: map[shape]stdsql.Prepared{}}
 	s.config.DialFunc = func(ctx context.Context, network, address string) (socket net.Conn, err error) {
 		s.socket, err = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address)
-		return s.socket, err
+		return watched{s.socket, &s.watch}, err
 	}
 	// The driver's own timeout ends with the dial, and a frozen server accepts but never greets.
 	limited, cancel := context.WithTimeout(ctx, config.Timeout)
@@ -109,12 +114,13 @@ func (s *session) handshake(ctx context.Context) error {
 		Savepoint: "SAVEPOINT %s", Undo: "ROLLBACK TO SAVEPOINT %s",
 		Commit: "COMMIT; " + afterTransaction, Rollback: "ROLLBACK; " + afterTransaction,
 	})
-	facts, err := s.all(ctx, sessionSettings+"; SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@innodb_rollback_on_timeout")
+	facts, err := s.all(ctx, sessionSettings+"; SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@innodb_rollback_on_timeout, CONNECTION_ID(), "+serverName)
 	if err != nil {
 		s.Conn.Close()
 		return err
 	}
 	s.mariaDB, s.database = strings.Contains(facts[0][0].Str(), "MariaDB"), facts[0][1].Str()
+	s.id, s.server = facts[0][4].Text(), facts[0][5].Text()
 	s.packet, s.timeoutEndsTransaction = number(facts[0][2])-packetOverhead, number(facts[0][3]) == 1
 	return nil
 }
@@ -124,6 +130,7 @@ const packetOverhead = 1024
 // Close also stops an interrupted statement, which the server would run to its
 // end, with all its locks, before it noticed that nobody is listening.
 func (s *session) Close() {
+	s.watch.Stop()
 	s.Conn.Close()
 	if token := s.token; s.Interrupted() && token != "" {
 		s.token = ""

@@ -48,21 +48,30 @@ func (Dialect) Connect(ctx context.Context, url string, options dialect.Options)
 	if options.Tag != "" || config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = applicationName(options.Tag)
 	}
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
+	s := &session{prepared: map[string]string{}, tables: map[dialect.Name]describedTable{}}
+	if err := s.connectWatched(ctx, config); err != nil {
 		return nil, connectError(config, err)
 	}
-	s := &session{conn: conn, prepared: map[string]string{}, tables: map[dialect.Name]describedTable{}}
-	if _, err = conn.Exec(ctx, sessionSettings).ReadAll(); err != nil {
-		err = classify(ctx, err)
-	} else {
-		err = s.refusePooler(ctx, config)
-	}
-	if err != nil {
+	if err := s.setUp(ctx, config); err != nil {
 		s.Close()
 		return nil, err
 	}
+	s.startWatch(config)
 	return s, nil
+}
+
+func (s *session) setUp(ctx context.Context, config *pgconn.Config) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, config.ConnectTimeout,
+		fault.New(fault.Unavailable, "PostgreSQL at %s:%d has not answered within %s", config.Host, config.Port, config.ConnectTimeout))
+	defer cancel()
+	results, err := s.conn.Exec(ctx, sessionSettings+"; "+traceSQL).ReadAll()
+	if err != nil {
+		return classify(ctx, err)
+	}
+	if s.trace = string(results[len(results)-1].Rows[0][0]); s.Trace() != "" {
+		return nil
+	}
+	return s.refusePooler(ctx, config)
 }
 
 func connectError(config *pgconn.Config, err error) error {
@@ -99,7 +108,7 @@ func (s *session) refusePooler(ctx context.Context, config *pgconn.Config) error
 		return string(results[len(results)-1].Rows[0][0]), nil
 	}
 	first, err := ask(s.conn, "SELECT pg_backend_pid()")
-	if err != nil || first == itoa(int(s.conn.PID())) {
+	if err != nil {
 		return err
 	}
 	other, err := pgconn.ConnectConfig(ctx, config)
@@ -121,6 +130,7 @@ func (s *session) refusePooler(ctx context.Context, config *pgconn.Config) error
 
 // Close implements dialect.Session.
 func (s *session) Close() {
+	s.watch.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
 	defer cancel()
 	_ = s.conn.Close(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stall"
 )
 
 const mostPrepared = 400
@@ -15,7 +16,9 @@ const mostPrepared = 400
 var itoa = strconv.Itoa
 
 type session struct {
-	conn *pgconn.PgConn
+	conn  *pgconn.PgConn
+	watch stall.Watch
+	trace string
 	// pending holds BEGIN, SAVEPOINT and the like, which travel with the next statement.
 	pending  []string
 	inTx     bool
