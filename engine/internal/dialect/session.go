@@ -87,6 +87,8 @@ type Versioned interface {
 	TransactionID(ctx context.Context) (string, error)
 	// Committed tells whether a transaction committed. While it is still open, the error is ErrLocked.
 	Committed(ctx context.Context, id string) (bool, error)
+	// Wrote tells whether a recent row version, which the open transaction has locked, is its own work.
+	Wrote(ctx context.Context, rowVersion string) (bool, error)
 }
 
 // Traceable is a session that another can end, even after it was closed without the server's knowledge.

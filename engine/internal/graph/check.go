@@ -70,7 +70,7 @@ func (g *Graph) checkDeletes(writer *Node, c *operator.Checker) {
 	for _, node := range g.Nodes {
 		for _, setup := range node.SetupInput {
 			if slices.Contains(writer.upstream(), setup.input) {
-				child := setup.matchesChildOf(writes)
+				child := slices.ContainsFunc(setup.Match.Values(), func(column string) bool { return slices.Contains(writes.ChildColumns, column) })
 				matchesChild, matchesRoot = matchesChild || child, matchesRoot || !child
 			}
 		}

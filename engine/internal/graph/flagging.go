@@ -114,11 +114,11 @@ func (b *binding) mark(mark runtx.Mark, entered, left *bus.Batch, sources []flag
 
 // undelivered drops the rows that an earlier run delivered and could not yet flag.
 func (s *step) undelivered(batch *bus.Batch) *bus.Batch {
+	// Where children have flags of their own, a record that came without one would have it deleted.
+	if writes := s.node.Traits.Writes; writes != nil && len(writes.NeedsWholeRecords) > 0 && len(s.bindings) > 1 {
+		return batch
+	}
 	for _, b := range s.bindings {
-		// A record that came without such a child would have it deleted.
-		if writes := s.node.Traits.Writes; writes != nil && len(writes.NeedsWholeRecords) > 0 && b.setup.matchesChildOf(writes) {
-			continue
-		}
 		if rows, fewer := b.flags.Undelivered(batch.Columns(b.match())); fewer {
 			batch = batch.Take(rows)
 		}

@@ -37,10 +37,6 @@ type FlagValue struct {
 // Connection is the connection that is flagged.
 func (s *SetupInput) Connection() operator.Choice { return s.input.Traits.Reads.Connection }
 
-func (s *SetupInput) matchesChildOf(writes *operator.WriteTraits) bool {
-	return slices.ContainsFunc(s.Match.Values(), func(column string) bool { return slices.Contains(writes.ChildColumns, column) })
-}
-
 func (s *SetupInput) check(g *Graph, output *Node, c *operator.Checker) {
 	if output.Kind.Role != operator.Output {
 		c.Errorf(output.At("setup_input"), "only an output can have setup_input; send these rows to output_none to flag them")

@@ -125,6 +125,9 @@ func (r *Run) bill(ctx context.Context, index int, sets *Sets, due *bus.Spool) e
 			if err != nil && !errors.Is(err, dialect.ErrLocked) {
 				return err
 			}
+			if err := refuseOwnEdit(ctx, decider, flags, paid); err != nil {
+				return err
+			}
 			r.count(paid)
 			b.Rows = paid.locked
 		} else {
@@ -142,6 +145,19 @@ func (r *Run) bill(ctx context.Context, index int, sets *Sets, due *bus.Spool) e
 		}
 		return notTheData(sets.Apply(ctx, decider))
 	})
+}
+
+// refuseOwnEdit stops a project that would deliver the same rows for ever.
+func refuseOwnEdit(ctx context.Context, source *Target, flags *Flags, paid payment) error {
+	if paid.changedTo == "" {
+		return nil
+	}
+	own, err := source.Session.(dialect.Versioned).Wrote(ctx, paid.changedTo)
+	if own {
+		return fault.New(fault.Setup, "setup_input: the run itself edits the rows of %s that it has read, which hides whether anybody else did; "+
+			"set version to columns that only the application changes, or if_unchanged: false", flags.table.Name)
+	}
+	return err
 }
 
 func (r *Run) stamp(ctx context.Context, flags *Flags, d *debt) error {

@@ -80,6 +80,8 @@ type payment struct {
 	flagged, changed int
 	locked           [][]*string
 	replaced         []string // see debt.Replaced
+	// changedTo is the present row version of one of the changed rows.
+	changedTo string
 }
 
 // pay flags the rows that are unchanged and free, in the source's open
@@ -126,8 +128,8 @@ func (d *debt) flag(ctx context.Context, session dialect.Session, table *dialect
 				if match.Lock && table.RowVersion != nil {
 					result.replaced[rows[key]] = found.Values[len(d.Version)].At(i).Text()
 				}
-			} else {
-				result.changed++
+			} else if result.changed++; d.RowVersion && match.Lock {
+				result.changedTo = found.Values[len(d.Version)].At(i).Text()
 			}
 		}
 		for key, row := range rows {

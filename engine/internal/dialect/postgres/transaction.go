@@ -143,3 +143,9 @@ func (s *session) Committed(ctx context.Context, id string) (bool, error) {
 	}
 	return status == "committed", err
 }
+
+// Wrote implements dialect.Versioned. A transaction sees no unfinished work but its own and its subtransactions'.
+func (s *session) Wrote(ctx context.Context, rowVersion string) (bool, error) {
+	status, err := s.text(ctx, "SELECT pg_xact_status((pg_current_xact_id()::text::bigint - age($1::text::xid))::text::xid8)", rowVersion)
+	return status == "in progress", err
+}
