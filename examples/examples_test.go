@@ -1,4 +1,3 @@
-// Package examples_test runs every example as its README shows it, and the manual's pages that ask for it.
 package examples_test
 
 import (

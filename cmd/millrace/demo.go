@@ -12,12 +12,17 @@ import (
 
 type demoCommand struct {
 	Keep   bool   `help:"Stay up afterwards, with the console, until interrupted."`
-	Listen string `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where the console listens with --keep; ${default} by default."`
+	Listen string `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where the console listens with --keep."`
 }
 
 func (c *demoCommand) Help() string {
 	return `It starts a PostgreSQL of its own in a temporary folder, and removes it at the end.
-On a machine without PostgreSQL's programs, it downloads them first.`
+On a machine without PostgreSQL's programs, it downloads them first.
+
+Examples:
+
+	millrace demo
+	millrace demo --keep --listen 127.0.0.1:8081`
 }
 
 func (c *demoCommand) Run(app *App) (err error) {
@@ -40,7 +45,7 @@ func (c *demoCommand) Run(app *App) (err error) {
 			fmt.Fprintln(app.Stdout, "Next: \"millrace demo --keep\" to try it yourself, or \"millrace init\" for your own databases.")
 			return nil
 		}
-		fmt.Fprintf(app.Stdout, "\n  console    http://%s/\n  token      %s\n  shop       psql '%s'\n  warehouse  psql '%s'\n  workspace  millrace -C '%s' status\n\n"+
+		fmt.Fprintf(app.Stdout, "\n  console    http://%s/console/#token=%s\n  shop       psql '%s'\n  warehouse  psql '%s'\n  workspace  millrace -C '%s' status\n\n"+
 			"Ctrl-C stops it all, and removes the data.\n", listen, stage.Token, stage.ShopURL, stage.WarehouseURL, stage.Dir)
 		<-ctx.Done()
 		return nil

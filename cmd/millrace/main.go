@@ -21,6 +21,7 @@ type commandLine struct {
 	LogLevel    string           `default:"info" enum:"debug,info,warn,error" env:"MILLRACE_LOG_LEVEL" help:"The least level that is logged: debug, info, warn or error."`
 	ShowVersion kong.VersionFlag `name:"version" help:"Print the version."`
 
+	Demo     demoCommand     `cmd:"" help:"Watch the main job work, on a private PostgreSQL."`
 	Init     initCommand     `cmd:"" help:"Make a workspace."`
 	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
 	Graph    graphCommand    `cmd:"" help:"Draw a project's operators."`

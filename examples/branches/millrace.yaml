@@ -1,0 +1,4 @@
+connections:
+  north: ${NORTH_URL}
+  south: ${SOUTH_URL}
+  office: ${OFFICE_URL}

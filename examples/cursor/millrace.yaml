@@ -1,0 +1,4 @@
+control: reports
+connections:
+  erp: ${ERP_URL}
+  reports: ${REPORTS_URL}

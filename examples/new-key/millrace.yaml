@@ -1,0 +1,4 @@
+control: crm
+connections:
+  crm: ${CRM_URL}
+http: {listen: "${LISTEN}", token: "${MILLRACE_TOKEN}"}

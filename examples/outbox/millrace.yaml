@@ -1,0 +1,4 @@
+control: app
+connections:
+  app: ${APP_URL}
+  billing: ${BILLING_URL}

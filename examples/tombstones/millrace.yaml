@@ -1,0 +1,3 @@
+connections:
+  library: ${LIBRARY_URL}
+  catalogue: ${CATALOGUE_URL}
