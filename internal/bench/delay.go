@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"sync/atomic"
+	"time"
+)
+
+// slowLink relays connections to a server with a delay, and counts their round trips.
+type slowLink struct {
+	url   string
+	trips atomic.Int64
+}
+
+func (r *rig) slowLink(to string, roundTrip time.Duration) *slowLink {
+	listener, location := must(net.Listen("tcp", "127.0.0.1:0")), must(url.Parse(to))
+	r.later(func() { _ = listener.Close() })
+	address := location.Host
+	location.Host = listener.Addr().String()
+	link := &slowLink{url: location.String()}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			server, err := net.Dial("tcp", address)
+			if err != nil {
+				_ = client.Close()
+				continue
+			}
+			var asked atomic.Bool
+			go relay(client, server, roundTrip/2, func() { asked.Store(true) })
+			go relay(server, client, roundTrip/2, func() {
+				if asked.Swap(false) {
+					link.trips.Add(1)
+				}
+			})
+		}
+	}()
+	return link
+}
+
+// relay delays bytes without limiting their rate.
+func relay(from, to net.Conn, delay time.Duration, heard func()) {
+	type packet struct {
+		due  time.Time
+		data []byte
+	}
+	inFlight := make(chan packet, 64)
+	go func() {
+		defer func() { _ = to.Close() }()
+		for p := range inFlight {
+			time.Sleep(time.Until(p.due))
+			_, _ = to.Write(p.data) // the reader on that side sees the failure
+		}
+	}()
+	defer close(inFlight)
+	for buffer := make([]byte, 256<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		heard()
+		inFlight <- packet{time.Now().Add(delay), append([]byte(nil), buffer[:n]...)}
+	}
+}
+
+func delayed(r *rig) {
+	c := r.ordersContest(r.size(mainOrders))
+	through := func(delay time.Duration) (*workspace, func() int64) {
+		shop, warehouse := r.slowLink(c.url, delay), r.slowLink(c.warehouse.url, delay)
+		return r.workspace(shop.url, warehouse.url).project("orders", ordersProject), func() int64 { return shop.trips.Swap(0) + warehouse.trips.Swap(0) }
+	}
+	far, _ := through(5 * time.Millisecond)
+	near, trips := through(0)
+	medians := r.interleave(c.turn(far.timing("orders")), c.turn(near.timing("orders")))
+	r.compare("W3 with 5 ms to each database", medians[0], "no delay", medians[1], 1.3, 0)
+
+	c.exec("UPDATE orders SET synced = false WHERE id = 1")
+	trips()
+	near.run("orders")
+	r.line("Round trips of `millrace run` for one order, connecting included", fmt.Sprint(trips()), "", "", "", true)
+}

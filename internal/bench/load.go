@@ -1,0 +1,137 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+const (
+	loadRows   = 1_000_000
+	itemsTable = `CREATE TABLE items (id bigint PRIMARY KEY, category integer, name text, code varchar(20), price numeric(12,2),
+		weight double precision, active boolean, made date, seen timestamptz, token uuid);`
+	itemsDigest = "SELECT (count(*), sum(hashtext(i::text))) FROM items i"
+	readItems   = "operators:\n  in: {input_sql: {connection: source, query: SELECT * FROM items}}\n"
+	copyItems   = readItems + "  out: {from: in, output_sql: {connection: target, table: {name: items}}}\n"
+)
+
+func (r *rig) items(rows int) *database {
+	source := r.database(itemsTable + fmt.Sprintf(`INSERT INTO items SELECT n, n %% 1000, 'item ' || md5(n::text), 'C-' || n, n %% 100000 / 100.0, n / 7.0, n %% 2 = 0,
+		date '2020-01-01' + n %% 2000, timestamptz '2024-01-01Z' + n * interval '1 second', md5(n::text)::uuid FROM generate_series(1, %d) n`, rows))
+	source.exec("VACUUM (FREEZE, ANALYZE)")
+	return source
+}
+
+// pipe is a binary COPY from one database straight into another.
+func pipe(from, to *database, out, in string) {
+	reader, writer := io.Pipe()
+	go func() {
+		_, err := from.PgConn().CopyTo(from.ctx, writer, "COPY "+out+" TO STDOUT (FORMAT binary)")
+		writer.CloseWithError(err)
+	}()
+	must(to.PgConn().CopyFrom(to.ctx, &filled{reader}, "COPY "+in+" FROM STDIN (FORMAT binary)"))
+}
+
+// filled hands over whole buffers, so that a pipe does not send each row in a message of its own.
+type filled struct{ io.Reader }
+
+func (f *filled) Read(buffer []byte) (int, error) {
+	n, err := io.ReadFull(f.Reader, buffer)
+	if n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+// itemsContest gives each contender the same start, and checks what it leaves.
+type itemsContest struct {
+	source, target *database
+	digest         string
+	// prepare brings the emptied target to the start.
+	prepare func()
+}
+
+func (r *rig) itemsContest(rows int) *itemsContest {
+	source := r.items(rows)
+	return &itemsContest{source: source, target: r.database(itemsTable), digest: source.text(itemsDigest), prepare: func() {}}
+}
+
+func (c *itemsContest) turn(work func() sample) func() sample {
+	return func() sample {
+		c.target.exec("TRUNCATE items")
+		c.prepare()
+		c.target.exec("CHECKPOINT")
+		measured := work()
+		expect("the target's rows", c.digest, c.target.text(itemsDigest))
+		return measured
+	}
+}
+
+func (w *workspace) timing(project string) func() sample {
+	return func() sample {
+		measured, _ := w.run(project)
+		return measured
+	}
+}
+
+func (c *itemsContest) copyPipe() sample {
+	return timed(func() { pipe(c.source, c.target, "items", "items") })
+}
+
+func bulkLoad(r *rig) {
+	c := r.itemsContest(r.size(loadRows))
+	w := r.workspace(c.source.url, c.target.url).project("load", copyItems)
+	medians := r.interleave(c.turn(w.timing("load")), c.turn(c.copyPipe))
+	r.compare("W1 bulk load", medians[0], "binary COPY pipe", medians[1], 1.25, 150)
+}
+
+func upsert(r *rig) {
+	c := r.itemsContest(r.size(loadRows))
+	c.prepare = func() {
+		pipe(c.source, c.target, "(SELECT id, 0, 'old', code, price, weight, active, made, seen, token FROM items WHERE id % 2 = 0)", "items")
+		c.target.exec("VACUUM (ANALYZE) items")
+	}
+	w := r.workspace(c.source.url, c.target.url).project("load", strings.Replace(copyItems, "name: items", "name: items, on_existing: update", 1))
+	medians := r.interleave(c.turn(w.timing("load")), c.turn(func() sample {
+		return timed(func() {
+			c.target.exec("BEGIN; CREATE TEMPORARY TABLE staged (LIKE items) ON COMMIT DROP")
+			pipe(c.source, c.target, "items", "staged")
+			c.target.exec(`INSERT INTO items SELECT * FROM staged ON CONFLICT (id) DO UPDATE SET category = excluded.category, name = excluded.name,
+				code = excluded.code, price = excluded.price, weight = excluded.weight, active = excluded.active, made = excluded.made,
+				seen = excluded.seen, token = excluded.token; COMMIT`)
+		})
+	}))
+	r.compare("W2 upsert", medians[0], "COPY and ON CONFLICT", medians[1], 1.25, 0)
+}
+
+// pgloader is a peer, measured once. It sets no limit, and may be missing or crash.
+func pgloader(r *rig) {
+	const work = "W1 beside a peer"
+	if _, err := exec.LookPath("pgloader"); err != nil {
+		r.line(work, "", "pgloader is not installed: sudo apt-get install pgloader", "", "", true)
+		return
+	}
+	c := r.itemsContest(r.size(loadRows))
+	ours := c.turn(r.workspace(c.source.url, c.target.url).project("load", copyItems).timing("load"))()
+	c.target.exec("TRUNCATE items", "CHECKPOINT")
+	command := exec.CommandContext(r.ctx, "pgloader", "--quiet", "--root-dir", must(os.MkdirTemp(r.dir, "pgloader-"))+"/", "--with", "data only",
+		"--with", "prefetch rows = 10000", c.source.url, c.target.url)
+	theirs, err := watch(command)
+	if err != nil || c.target.text(itemsDigest) != c.digest {
+		r.line(work, ours, "pgloader did not deliver the rows", "", "", true)
+		return
+	}
+	r.compare(work, ours, "pgloader", theirs, 0, 0)
+}
+
+func wideRows(r *rig) {
+	const table = "CREATE TABLE files (id integer PRIMARY KEY, content bytea);"
+	const digest = "SELECT (count(*), sum(hashtext(md5(content)))) FROM files"
+	source := r.database(table + fmt.Sprintf("INSERT INTO files SELECT n, repeat(md5(n::text), 32768)::bytea FROM generate_series(1, %d) n", r.size(2000)))
+	target := r.database(table)
+	measured, _ := r.workspace(source.url, target.url).project("load", strings.ReplaceAll(copyItems, "items", "files")).run("load")
+	expect("the target's rows", source.text(digest), target.text(digest))
+	r.line("2,000 rows of 1 MB", measured, "", "", "150 MB", measured.memory>>20 <= 150)
+}
