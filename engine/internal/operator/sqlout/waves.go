@@ -35,14 +35,14 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		}
 		w := o.newWave(c, from, min(c.len(), from+min(size, o.window)))
 		switch err := w.attempt(ctx); {
+		case w.marked && !o.settings.rejects():
+			// However the attempt ended: the next one would pass over that record.
+			return o.failure(c)
 		case err == nil:
 			from, size = w.to, 2*(w.to-from)
 		case errors.Is(err, errCut):
 			size = w.cutAt - from
-		case errors.Is(err, errMarked):
-			if !o.settings.rejects() {
-				return o.failure(c)
-			}
+		case errors.Is(err, errMarked): // again, without them
 		case !fault.Is(err, fault.BadData):
 			return err
 		case w.to-from > 1:
