@@ -42,62 +42,69 @@ operators:
 	f.expect(`SELECT project, status, count(*) FROM millrace.jobs GROUP BY 1, 2 ORDER BY 1`, "alert|waiting|1", "p|failed|500")
 }
 
-func TestFoldedAndUnfoldedRunsAgree(t *testing.T) {
-	project := func(table string, fold bool, onExisting string) string {
-		return fmt.Sprintf(`
+// A foldMode is settings of the output, of its table, and of that table's child.
+type foldMode struct{ output, table, child string }
+
+func (m foldMode) project(table string, fold bool) string {
+	return fmt.Sprintf(`
 run: {fold: %t}
 operators:
   rows:
-    input_data: {template: {id: 1, qty: 1, lines: [{no: 1, sku: x}]}}
+    input_data: {template: {id: 1, op: x, qty: 1, lines: [{no: 1, sku: x}]}, missing: keep}
   store:
     from: rows
     output_sql:
       connection: target
-      table:
-        name: %[2]s
-        %[3]s
-        columns: {id: id, qty: qty}
-        children:
-          - {name: %[2]s_lines, parent: {head: id}, columns: {no: lines_no, sku: lines_sku}}
-`, fold, table, onExisting)
-	}
-	modes := map[string]string{"insert": "", "update": "on_existing: update", "skip": "on_existing: skip"}
-	projects := map[string]string{}
-	for mode, onExisting := range modes {
-		projects["folded_"+mode], projects["single_"+mode] = project("folded_"+mode, true, onExisting), project("single_"+mode, false, onExisting)
-	}
-	f := newFixture(t, projects)
-	for name := range projects {
-		f.exec(strings.ReplaceAll(`CREATE TABLE @ (id int PRIMARY KEY, qty int CHECK (qty >= 0));
-			CREATE TABLE @_lines (head int REFERENCES @, no int, sku varchar(3), PRIMARY KEY (head, no))`, "@", name))
-	}
-	f.serve()
+      %[3]s
+      table: {name: %[2]s, columns: {id: id, qty: qty}, %[4]s
+        children: [{name: %[2]s_lines, parent: {head: id}, %[5]s columns: {no: lines_no, sku: lines_sku}}]}
+`, fold, table, m.output, m.table, m.child)
+}
 
-	for seed := range uint64(3) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		var requests []jobs.Request
-		for range 25 {
-			payload := randomPayload(random, int(seed)*10)
-			for name := range projects {
-				requests = append(requests, jobs.Request{Project: name, Payload: []byte(payload)})
+func TestFoldedAndUnfoldedRunsAgree(t *testing.T) {
+	for name, mode := range map[string]foldMode{
+		"insert":     {},
+		"skip":       {table: "on_existing: skip,"},
+		"prune":      {table: "on_existing: update,", child: "prune: true,"},
+		"operation":  {table: "operation: op,"},
+		"reject":     {output: "on_error: reject", table: "operation: op,"},
+		"dictionary": {output: "source_id: s", table: "key_mode: standardization_or_get_max, tracking_columns: false, on_existing: replace,"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, map[string]string{"folded": mode.project("folded", true), "single": mode.project("single", false)})
+			of := func(project, text string) string { return strings.ReplaceAll(text, "@", project) }
+			const tables = `CREATE TABLE @ (id int PRIMARY KEY, qty int CHECK (qty >= 0));
+				CREATE TABLE @_lines (head int REFERENCES @, no int, sku varchar(3), PRIMARY KEY (head, no));`
+			f.exec(of("folded", tables) + of("single", tables))
+			f.serve()
+			for seed := range uint64(3) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				var requests []jobs.Request
+				for range 20 {
+					payload := []byte(randomPayload(random, int(seed)*15))
+					requests = append(requests, jobs.Request{Project: "folded", Payload: payload}, jobs.Request{Project: "single", Payload: payload})
+				}
+				_, err := f.Enqueue(t.Context(), requests...)
+				require.NoError(t, err)
+				f.awaitIdle()
+				for _, query := range []string{
+					`SELECT parameters, status FROM millrace.jobs WHERE project = '@' ORDER BY id`,
+					`SELECT id, qty, no, sku FROM @ LEFT JOIN @_lines ON head = id ORDER BY id, no`,
+				} {
+					single := testdb.Rows(t, f.url, of("single", query))
+					require.NotEmpty(t, single)
+					require.Equal(t, single, testdb.Rows(t, f.url, of("folded", query)), "seed %d", seed)
+				}
 			}
-		}
-		_, err := f.Enqueue(t.Context(), requests...)
-		require.NoError(t, err)
-		f.awaitIdle()
-		for mode := range modes {
-			for _, query := range []string{
-				`SELECT parameters, status FROM millrace.jobs WHERE project = '@' ORDER BY id`,
-				`SELECT * FROM @ LEFT JOIN @_lines ON head = id ORDER BY id, no`,
-			} {
-				single := testdb.Rows(t, f.url, strings.ReplaceAll(query, "@", "single_"+mode))
+			if mode.output == "on_error: reject" {
+				const rejects = `SELECT record, error FROM millrace_rejects WHERE project = '@' ORDER BY 1, 2`
+				single := testdb.Rows(t, f.url, of("single", rejects))
 				require.NotEmpty(t, single)
-				require.Equal(t, single, testdb.Rows(t, f.url, strings.ReplaceAll(query, "@", "folded_"+mode)), "seed %d, %s", seed, mode)
+				require.Equal(t, single, strings.Split(strings.ReplaceAll(strings.Join(testdb.Rows(t, f.url, of("folded", rejects)), "\n"), "folded", "single"), "\n"))
 			}
-		}
+			f.expect(`SELECT DISTINCT project, status FROM millrace.runs WHERE jobs > 1 ORDER BY 2`, "folded|failed", "folded|succeeded")
+		})
 	}
-	f.expect(`SELECT project FROM millrace.runs GROUP BY 1 HAVING bool_or(jobs > 1 AND status = 'succeeded') AND bool_or(jobs > 1 AND status = 'failed') ORDER BY 1`,
-		"folded_insert", "folded_skip", "folded_update")
 }
 
 // randomPayload draws from few keys, so that payloads meet, and is sometimes bad in one of several ways.
@@ -111,7 +118,12 @@ func randomPayload(random *rand.Rand, firstKey int) string {
 		for no := range random.IntN(3) {
 			lines = append(lines, fmt.Sprintf(`{"no": %d, "sku": "%d"}`, no, random.IntN(1040)))
 		}
-		records = append(records, fmt.Sprintf(`{"id": %d, "qty": %d, "lines": [%s]}`, firstKey*3+random.IntN(40), random.IntN(25)-1, strings.Join(lines, ",")))
+		qty := fmt.Sprintf(`"qty": %d,`, random.IntN(20)-1)
+		if random.IntN(4) == 0 {
+			qty = ""
+		}
+		op := []string{"insert", "update", "upsert", "upsert", "delete"}[random.IntN(5)]
+		records = append(records, fmt.Sprintf(`{"id": %d, "op": %q, %s "lines": [%s]}`, 1+firstKey+random.IntN(20), op, qty, strings.Join(lines, ",")))
 	}
 	return `{"rows": [` + strings.Join(records, ",") + `]}`
 }
