@@ -2,6 +2,8 @@ package dialecttest_test
 
 import (
 	"testing"
+	"time"
+	_ "time/tzdata"
 
 	"github.com/millrace/millrace/engine/internal/dialect/dialecttest"
 	"github.com/millrace/millrace/engine/internal/dialect/mysql"
@@ -11,7 +13,15 @@ import (
 	"github.com/millrace/millrace/internal/testdb"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+// TestMain moves the process to a zone with summer time, where a conversion through local time would show.
+func TestMain(m *testing.M) {
+	warsaw, err := time.LoadLocation("Europe/Warsaw")
+	if err != nil {
+		panic(err)
+	}
+	time.Local = warsaw
+	testdb.Main(m)
+}
 
 var engines = []struct {
 	name string
