@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/notation"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
 
@@ -31,6 +32,25 @@ var cellFormats = map[bus.Type]string{
 	bus.Date: "yyyy-mm-dd", bus.Time: "[hh]:mm:ss", bus.Timestamp: "yyyy-mm-dd hh:mm:ss", bus.TimestampTZ: "yyyy-mm-dd hh:mm:ss", bus.Int: "0",
 }
 
+var excelTokens = strings.NewReplacer("HH24", "HH", "HH12", "HH", "MI", "MM", "MONTH", "MMMM", "MON", "MMM", "MS", "000", "US", "000",
+	"AM/PM", "AM/PM", "AM", "AM/PM", "PM", "AM/PM", "TZ", `\Z`, "T", `\T`)
+
+// cellFormat puts a format that the other file formats know into Excel's terms, in
+// which the reader's locale chooses a number's separators. Any other is Excel's own.
+func cellFormat(format string) string {
+	if _, err := notation.ParseDateFormat(format); err == nil {
+		return excelTokens.Replace(strings.ToUpper(format))
+	}
+	number, err := notation.ParseNumberFormat(format)
+	if err != nil {
+		return format
+	}
+	if format = "0"; number.Group != "" {
+		format = "#,##0"
+	}
+	return strings.TrimSuffix(format+"."+strings.Repeat("0", number.Decimals), ".")
+}
+
 func (s *Settings) checkSheet(c *operator.Checker) {
 	if s.Sheet == "" || len(utf16.Encode([]rune(s.Sheet))) > excelize.MaxSheetNameLength || strings.ContainsAny(s.Sheet, `:\/?*[]`) || strings.Trim(s.Sheet, "'") != s.Sheet {
 		c.Errorf(s.At("sheet"), `the name of a sheet has 1 to 31 characters, none of : \ / ? * [ ], and no apostrophe at either end`)
@@ -39,6 +59,11 @@ func (s *Settings) checkSheet(c *operator.Checker) {
 
 func (s *Settings) bindSheet(f *Format, schema bus.Schema) error {
 	columns, err := s.bindColumns(schema, f.charset)
+	for _, c := range columns {
+		if err := checkXMLText(c.label); err != nil {
+			return fault.New(fault.Setup, "the header: %w", err)
+		}
+	}
 	f.body = func(out *sink) Writer { return &sheetWriter{settings: s, columns: columns, out: out} }
 	return err
 }
@@ -71,7 +96,7 @@ func (w *sheetWriter) begin() (err error) {
 	bold, err := w.book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
 	w.styles, w.cells = make([]int, len(w.columns)), make([]any, len(w.columns))
 	for i, c := range w.columns {
-		format := cmp.Or(c.Format, cellFormats[c.typ])
+		format := cmp.Or(cellFormat(c.Format), cellFormats[c.typ])
 		if format != "" && err == nil {
 			w.styles[i], err = w.book.NewStyle(&excelize.Style{CustomNumFmt: &format})
 		}
@@ -140,8 +165,12 @@ func sheetNumber(v bus.Value) (float64, bool) {
 	case t == bus.Time:
 		return float64(v.Duration()) / float64(24*time.Hour), v.Duration() >= 0
 	case t.Dated():
-		at := v.Time()
-		days := daysBefore1970 + (float64(at.Unix())+float64(at.Nanosecond())/1e9)/86400
+		midnight := v.Time().Truncate(24 * time.Hour)
+		day, clock := float64(daysBefore1970+midnight.Unix()/86400), float64(v.Time().Sub(midnight))/float64(24*time.Hour)
+		days := day + clock
+		if days-day < clock { // LibreOffice would show the second before
+			days = math.Nextafter(days, sheetDays)
+		}
 		return days, days >= firstSheetDay && days < sheetDays
 	}
 	return 0, false

@@ -3,6 +3,7 @@ package encode
 import (
 	"io"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,4 +27,21 @@ func TestASheetEndsAtExcelsLastRow(t *testing.T) {
 	err = writer.Write(0, row)
 	require.ErrorContains(t, err, "a sheet holds at most 1048576 rows")
 	require.True(t, fault.Is(err, fault.BadData))
+}
+
+func TestCellFormats(t *testing.T) {
+	for given, want := range map[string]string{
+		"": "", "DD.MM.YYYY HH:MI": "DD.MM.YYYY HH:MM", "D Mon YY hh12:mi am": "D MMM YY HH:MM AM/PM", "hh:mm AM/PM": "HH:MM AM/PM",
+		"#.##0,00": "#,##0.00", "0": "0", "0.0%": "0.0%", "[h]:mm": "[h]:mm",
+	} {
+		require.Equal(t, want, cellFormat(given))
+	}
+}
+
+func TestATimeIsNeverStoredBeforeItsSecond(t *testing.T) {
+	for second := range 100 {
+		days, _ := sheetNumber(bus.FromTime(bus.Timestamp, time.Date(2024, 1, 31, 0, 0, second, 0, time.UTC)))
+		require.GreaterOrEqual(t, days-45322, float64(second)/86400)
+		require.InDelta(t, second, (days-45322)*86400, 1e-6)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -35,13 +36,14 @@ const (
 // Hint is the tail of a message about an unknown name: the nearest known name,
 // or else the choices. It starts with its own separator, or is empty.
 func Hint(name string, known []string) string {
-	best, bestDistance := "", max(2, len(name)/3)+1
+	length := utf8.RuneCountInString(name)
+	best, bestDistance := "", max(2, length/3)+1
 	for _, candidate := range known {
 		if len(name) > longestCompared {
 			break
 		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if distance < bestDistance && distance < len(name) {
+		if distance < bestDistance && distance < length {
 			best, bestDistance = candidate, distance
 		}
 	}

@@ -3,6 +3,7 @@ package operator
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -123,6 +124,8 @@ func (c *Checker) Text(place config.Place, key, inline, file string) string {
 		text, err := config.ReadText(c.Path(file))
 		if err != nil {
 			c.Errorf(place.At(key+"_file"), "cannot read %s: %v", file, err)
+		} else if strings.TrimSpace(text) == "" {
+			c.Errorf(place.At(key+"_file"), "%s is empty; put the %s in it", file, key)
 		}
 		return text
 	}

@@ -29,8 +29,8 @@ func openCSV(s *Settings, l *lines) (rows, error) {
 	r := &csvRows{settings: s, lines: l, fields: declaredFields(s), splitter: splitter{quote: string(s.Quote)}}
 	err := r.readHeader()
 	switch {
-	case errors.Is(err, io.EOF) && len(r.fields) == 0:
-		return nil, errors.New("the file is empty, so its columns are unknown; list them in columns")
+	case errors.Is(err, io.EOF) && s.Header: // as a failed export leaves it, and a reload would then empty its target
+		return nil, errors.New("the file is empty, without even a header; export it again, or check skip_rows")
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
 	}
@@ -53,6 +53,9 @@ func (r *csvRows) next() (err error) {
 		r.line = r.lines.number
 		if r.cells, err = r.splitter.split(r.cells[:0], r.lines.text, r.lines); err != nil {
 			return fmt.Errorf("line %d: %w", r.line, err)
+		}
+		for i := 0; i < len(r.cells) && r.settings.QuotedNull; i++ {
+			r.cells[i].quoted = r.cells[i].quoted && r.cells[i].text != ""
 		}
 		switch width := len(r.header); {
 		case allBlank(r.cells) && r.settings.EmptyRows == "skip", r.repeatsHeader():
@@ -88,7 +91,7 @@ func (r *csvRows) value(column int) (bus.Value, error) {
 		c.text = strings.TrimSpace(c.text)
 	}
 	switch {
-	case !c.quoted && c.text == r.settings.NullText:
+	case (!c.quoted || r.settings.QuotedNull) && c.text == r.settings.NullText:
 		return bus.Null, nil
 	case f.Type == bus.String:
 		return bus.StringValue(c.text), nil

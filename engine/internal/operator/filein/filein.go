@@ -35,6 +35,7 @@ type Settings struct {
 	SkipRows         int              `yaml:"skip_rows" min:"0" doc:"CSV: how many lines to pass over first."`
 	DecimalSeparator string           `yaml:"decimal_separator" doc:"CSV: a point or a comma. Default: the one that the values show; a value that could mean two numbers is an error."`
 	NullText         string           `yaml:"null_text" doc:"CSV: the unquoted text that means null. Default: nothing, so that only \"\" is empty text."`
+	QuotedNull       bool             `yaml:"quoted_null" doc:"CSV: null_text means null in quotes too, for a file that quotes every value."`
 	Trim             bool             `yaml:"trim" doc:"CSV: drops the spaces around unquoted text."`
 	EmptyRows        string           `yaml:"empty_rows" enum:"skip,keep" default:"skip" doc:"CSV: whether a line without any value is passed over, or is a row of nulls."`
 }
@@ -52,7 +53,7 @@ type Column struct {
 	point byte
 }
 
-var csvOnly = []string{"separator", "quote", "header", "skip_rows", "decimal_separator", "null_text", "trim", "empty_rows"}
+var csvOnly = []string{"separator", "quote", "header", "skip_rows", "decimal_separator", "null_text", "quoted_null", "trim", "empty_rows"}
 
 // Check implements operator.Settings.
 func (s *Settings) Check(c *operator.Checker) operator.Traits {

@@ -55,6 +55,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"spaces after commas":  {edited(",", ", "), ""},
 		"thousands":            {edited("1234.5", `"1,234.5"`), ""},
 		"grouped, with commas": {edited(",", ";", "1234.5", "1.234,5", "-0.25", "\u22120,25"), ""},
+		"a trailing minus":     {edited("-0.25", "0.25-"), ""},
+		"brackets":             {edited("-0.25", "(0.25)"), ""},
 		"header spelling":      {edited("order_id", " Order ID ", "name", `"NAME"`), ""},
 		"empty rows":           {"\n" + edited("\n", "\n,,,\n \n"), ""},
 		"trailing commas":      {edited("\n", ",,\n"), ""},
@@ -84,7 +86,9 @@ func TestCSVValues(t *testing.T) {
 		{"d\n20240102\n", "columns: {d: {type: date, format: YYYYMMDD}}", `[{"d":"2024-01-02"}]`},
 		{"n;m\n1.234;1,234\n", "decimal_separator: ',', columns: {n: decimal, m: decimal}", `[{"n":1234,"m":1.234}]`},
 		{"n,m\n1.234,50755254975729665\n", "columns: {n: decimal, m: int}", `[{"n":1.234,"m":50755254975729665}]`},
-		{"", columns, "[]"},
+		{"order_id,name,price,day\n", columns, "[]"},
+		{"", columns + ", header: false", "[]"},
+		{"\"a\",\"b\"\n\"\",\" \"\n\"\",\"\"\n", "quoted_null: true, trim: true", `[{"a":null,"b":" "}]`},
 		{"a\n" + strings.Repeat("x", 300_000) + "\r\n", "", `[{"a":"` + strings.Repeat("x", 300_000) + `"}]`},
 	} {
 		got, err := read(t, "a.csv", c.content, c.settings)
@@ -118,6 +122,10 @@ func TestWhatIsAmbiguousOrBrokenNamesItsLineAndItsSetting(t *testing.T) {
 		{"a,b;c\n1,2;3\n", "", "set separator"},
 		{clean, "columns: {name: {required: true}}", "line 4, column name: it is required"},
 		{"", "", "the file is empty"},
+		{"\n", columns, "without even a header"},
+		{edited("ë", "\x00"), columns, "line 2: it holds a NUL"},
+		{edited("-0.25", "(-0.25)"), columns, "is not a number"},
+		{edited("-0.25", "-"), columns, "is not a number"},
 	} {
 		_, err := read(t, "a.csv", c.content, c.settings)
 		require.ErrorContains(t, err, c.want)
@@ -176,4 +184,32 @@ func TestSettings(t *testing.T) {
 	} {
 		w.Fails(want, "in: {input_file: {"+settings+"}}", "out: {from: in, output_none: {}}")
 	}
+}
+
+func TestProjectAndPayloadFilesAsEditorsSaveThem(t *testing.T) {
+	t.Parallel()
+	saved := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
+	const project = "operators:\n  in:\n    input_data:\n      template_file: in.json\n  out:\n    from: in\n    output_file:\n      path: a.txt\n" +
+		"      template: |\n        Total:\u00a0{{.n}}\n"
+	w := projecttest.New(t)
+	w.Write("millrace.yaml", saved("workers: 1\n"))
+	w.Write("in.json", saved("{\n\"n\": 1\n}\n"))
+	w.Write("projects/p.yaml", saved(project))
+	workspace, err := engine.Load(w.Dir)
+	require.NoError(t, err)
+	defer workspace.Close()
+	_, err = workspace.Run(t.Context(), engine.Request{Project: "p", Jobs: []engine.Job{{Payload: []byte(saved("{\"in\":\n{\"n\": 7}}\n"))}}})
+	require.NoError(t, err)
+	require.Equal(t, "Total:\u00a07\n", w.Read("a.txt"))
+
+	for _, pasted := range []string{strings.Replace(project, "from: ", "from:\u00a0", 1), strings.Replace(project, "    from", "\u00a0\u00a0\u00a0\u00a0from", 1)} {
+		w.Write("projects/p.yaml", pasted)
+		_, err = engine.Load(w.Dir)
+		require.ErrorContains(t, err, "p.yaml:6:")
+		require.ErrorContains(t, err, "no-break space")
+	}
+	w.Write("in.json", "\n")
+	w.Write("projects/p.yaml", project)
+	_, err = engine.Load(w.Dir)
+	require.ErrorContains(t, err, "in.json is empty")
 }

@@ -56,6 +56,9 @@ func (r *jsonRows) readObject() (err error) {
 			return err
 		}
 	}
+	if strings.HasPrefix(strings.TrimSpace(r.lines.text), "[") {
+		return r.lines.errorf("it holds an array; JSON Lines has one whole object in each line, and input_data reads a JSON array from --payload")
+	}
 	if r.object, err = payload.Parse(r.lines.text); err != nil {
 		return r.lines.errorf("%s; JSON Lines has one whole object in each line", strings.Replace(err.Error(), "the payload", "it", 1))
 	}

@@ -74,7 +74,10 @@ func (l *lines) next() error {
 	if l.ending == "" {
 		l.text = strings.TrimSuffix(l.text, "\x1a") // DOS marks the end of a file so
 	}
-	if !utf8.ValidString(l.text) || strings.IndexByte(l.text, 0) >= 0 || !l.charset.Unicode() && strings.ContainsRune(l.text, utf8.RuneError) {
+	if strings.IndexByte(l.text, 0) >= 0 {
+		return l.errorf("it holds a NUL character; remove that, or set encoding to utf-16le or utf-16be if the file is one of them")
+	}
+	if !utf8.ValidString(l.text) || !l.charset.Unicode() && strings.ContainsRune(l.text, utf8.RuneError) {
 		return l.errorf("it is not %s text; set encoding to the file's, such as windows-1250, windows-1252 or utf-16", l.charset)
 	}
 	return nil

@@ -49,7 +49,7 @@ var (
 )
 
 func (n *numbers) parse(t bus.Type, original string) (bus.Value, error) {
-	text := strings.Replace(original, "\u2212", "-", 1)
+	text := withLeadingMinus(original)
 	if last := strings.LastIndexAny(text, ".,"); last >= 0 && n.point == 0 {
 		switch mark := text[last]; {
 		case twoWays.MatchString(text) && (mark == ',' || !n.pointUsual):
@@ -78,6 +78,18 @@ func (n *numbers) parse(t bus.Type, original string) (bus.Value, error) {
 		return bus.Null, fmt.Errorf("%s is not an integer", bus.StringValue(original))
 	}
 	return bus.Null, fmt.Errorf("%s is not a number", bus.StringValue(original))
+}
+
+// withLeadingMinus rewrites the negatives of typesetters and accountants: −5, 5- and (5).
+func withLeadingMinus(text string) string {
+	text = strings.Replace(text, "\u2212", "-", 1)
+	if digits, trailing := strings.CutSuffix(text, "-"); trailing {
+		return "-" + digits
+	}
+	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
+		return "-" + text[1:len(text)-1]
+	}
+	return text
 }
 
 // plainNumber reads text whose decimal separator is point. Other marks may only group thousands.
