@@ -25,6 +25,7 @@ const (
 	sheetDigits               = 15
 	daysBefore1970            = 25569
 	firstSheetDay, sheetDays  = 61, 2958466
+	day                       = 24 * time.Hour
 	narrowestCell, widestCell = 12, 60
 )
 
@@ -157,23 +158,37 @@ func sheetNumber(v bus.Value) (float64, bool) {
 	case !v.Finite():
 		return 0, false
 	case t == bus.Float:
-		return v.Float(), true
+		return toSheetDigits(v.Float())
 	case t.Numeric():
 		digits := strings.Trim(strings.Replace(v.Text(), ".", "", 1), "-0")
 		number, err := strconv.ParseFloat(v.Text(), 64)
 		return number, err == nil && len(digits) <= sheetDigits && (digits == "" || math.Abs(number) > 1e-300)
 	case t == bus.Time:
-		return float64(v.Duration()) / float64(24*time.Hour), v.Duration() >= 0
+		return serial(int64(v.Duration()/day), v.Duration()%day), v.Duration() >= 0
 	case t.Dated():
-		midnight := v.Time().Truncate(24 * time.Hour)
-		day, clock := float64(daysBefore1970+midnight.Unix()/86400), float64(v.Time().Sub(midnight))/float64(24*time.Hour)
-		days := day + clock
-		if days-day < clock { // LibreOffice would show the second before
-			days = math.Nextafter(days, sheetDays)
-		}
+		midnight := v.Time().Truncate(day)
+		days := serial(daysBefore1970+midnight.Unix()/86400, v.Time().Sub(midnight))
 		return days, days >= firstSheetDay && days < sheetDays
 	}
 	return 0, false
+}
+
+// toSheetDigits rounds, where the library would cut.
+func toSheetDigits(number float64) (float64, bool) {
+	rounded, err := strconv.ParseFloat(strconv.FormatFloat(number, 'e', sheetDigits-1, 64), 64)
+	return rounded, err == nil
+}
+
+// serial rounds a time of day up, though never into the next day: LibreOffice
+// shows a value just below a second as the second before.
+func serial(days int64, clock time.Duration) float64 {
+	steps := time.Duration(1e10)
+	if days >= 1e5 {
+		steps = 1e8
+	}
+	step := day / steps
+	number, _ := toSheetDigits(float64(days) + float64(min((clock+step-1)/step, steps-1))/float64(steps))
+	return number
 }
 
 func (w *sheetWriter) End() error {

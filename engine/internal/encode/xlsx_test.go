@@ -38,10 +38,15 @@ func TestCellFormats(t *testing.T) {
 	}
 }
 
-func TestATimeIsNeverStoredBeforeItsSecond(t *testing.T) {
-	for second := range 100 {
-		days, _ := sheetNumber(bus.FromTime(bus.Timestamp, time.Date(2024, 1, 31, 0, 0, second, 0, time.UTC)))
-		require.GreaterOrEqual(t, days-45322, float64(second)/86400)
-		require.InDelta(t, second, (days-45322)*86400, 1e-6)
+func TestNumbersHaveTheDigitsThatASheetKeeps(t *testing.T) {
+	at := func(year, hour, minute, second, nanosecond int) bus.Value {
+		return bus.FromTime(bus.Timestamp, time.Date(year, 1, 31, hour, minute, second, nanosecond, time.UTC))
+	}
+	for want, value := range map[float64]bus.Value{
+		0.3: bus.FloatValue(0.29999999999999993), 45322.75: at(2024, 18, 0, 0, 0), 45322.7500115741: at(2024, 18, 0, 1, 0),
+		45322.9999999999: at(2024, 23, 59, 59, 999_999_000), 2958131.00001158: at(9999, 0, 0, 1, 0),
+	} {
+		got, _ := sheetNumber(value)
+		require.Equal(t, want, got)
 	}
 }

@@ -7,7 +7,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/internal/projecttest"
+	"github.com/millrace/millrace/internal/testdb"
 )
+
+// BenchmarkComputeAndFilter copies a table with and without the two, and keeps every row both times.
+func BenchmarkComputeAndFilter(b *testing.B) {
+	target := testdb.Postgres(b)
+	w, source := projecttest.OnPostgres(b, "target="+target)
+	rows := projecttest.Scaled(1_000_000)
+	projecttest.MixedTable(b, source, "t", rows)
+	projecttest.MixedTable(b, target, "t", 0)
+	copying := func(from string, transforms ...string) func() {
+		project := append(transforms, projecttest.Query("TABLE t"), "out: {from: "+from+", output_sql: {connection: target, table: {name: t}}}")
+		return func() { require.Equal(b, rows, w.Run(project...).Inserted) }
+	}
+	projecttest.Against(b, "x-plain", func() { testdb.Exec(b, target, "TRUNCATE t") }, copying("in"),
+		copying("f", `c: {from: in, compute: {price: "round(qty * price * 1.23, 2)", name: upper(name)}}`, "f: {from: c, filter: price >= 0 AND qty < 100}"))
+}
 
 func BenchmarkTenMillionRows(b *testing.B) {
 	w, _ := projecttest.OnPostgres(b)

@@ -91,3 +91,19 @@ func TestAUnionNeverFlagsOneTableByAnothersKeys(t *testing.T) {
 	run(t, url, "", pending, "f: {from: in, filter: qty > 0}", "t: {from: [f, f.else], union: }", "out: {from: t, output_none: , "+flag("id", "sent")+"}")
 	require.Equal(t, []string{"sent"}, testdb.Rows(t, url, "SELECT DISTINCT state FROM orders"))
 }
+
+func TestRejectsStayRightBehindTransforms(t *testing.T) {
+	t.Parallel()
+	url := shop(t)
+	testdb.Exec(t, url, "CREATE TABLE shares (order_id int PRIMARY KEY, name text, share numeric CHECK (share > 0))")
+	result := run(t, url, "", pending, "c: {from: in, compute: {share: 20 / qty}}",
+		"l: {from: c, lookup: {connection: db, table: cities, match: {id: city}, columns: name, on_missing: reject}}",
+		"s: {from: l, sort: qty desc}", "r: {from: s, select: {rename: {id: order_id}}}",
+		"t: {from: r, output_sql: {connection: db, on_error: reject, table: {name: shares}}, "+
+			"setup_input: {input: in, table: orders, match: {id: order_id}, set: {state: sent}, on_reject: {state: {column: error}}}}")
+	require.EqualValues(t, 3, result.Rejected)
+	require.Equal(t, []string{"1|Kiel", "5|Kiel"}, testdb.Rows(t, url, "SELECT order_id, name FROM shares ORDER BY 1"))
+	for i, state := range testdb.Rows(t, url, states) {
+		require.Contains(t, state, []string{"sent", "division by zero", "has no row for city=9", "check constraint", "sent"}[i])
+	}
+}
