@@ -16,6 +16,8 @@ func explain(message, text string, at Pos) string {
 		return "this line is indented with a tab; use spaces"
 	case strings.HasPrefix(start, noBreakSpace):
 		return indentedWithNoBreakSpace
+	case strings.Contains(line, ":"+noBreakSpace):
+		return "a colon in this line is followed by a no-break space, as text copied from a web page often is; use a plain space"
 	case strings.Contains(message, "must be specified") && strings.Contains(line, "${"):
 		return message + "; inside { } or [ ], put a value with ${NAME} in quotes"
 	case strings.Contains(message, "reserved character"):
