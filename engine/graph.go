@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/graph"
 	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/sqlout"
 )
 
 // Graph describes a project's operators as its file does. It holds no URL or other secret.
@@ -53,7 +55,7 @@ type Table struct {
 	Children []Table   `json:"children,omitempty"`
 }
 
-// Mapping says what fills a column: a bus column, or a long form as the file spells it.
+// Mapping says what fills a column: a bus column, or a few words for a long form.
 type Mapping struct {
 	Column string `json:"column"`
 	Source string `json:"source"`
@@ -80,6 +82,9 @@ func (p *Project) Graph() Graph {
 		for _, setup := range node.SetupInput {
 			described.Flags = append(described.Flags, setup.Connection().String()+"."+setup.Table.String())
 		}
+		if writer, ok := node.Settings.(*sqlout.Settings); ok {
+			described.Table = new(publicTable(cmp.Or(writer.Table, &sqlout.Table{Procedure: writer.Procedure})))
+		}
 		g.Operators = append(g.Operators, described)
 		for _, edge := range node.Edges {
 			g.Edges = append(g.Edges, Edge{From: edge.Node.Name, Port: edge.Port, To: node.Name})
@@ -98,11 +103,51 @@ func subject(node *graph.Node) string {
 	case t.Reads != nil:
 		return t.Reads.Connection.String()
 	case t.LooksUp != nil:
-		return strings.TrimSuffix(t.LooksUp.Connection.String()+": "+t.LooksUp.Table, ": ")
+		return strings.TrimSuffix(t.LooksUp.Connection.String()+": "+t.LooksUp.Table.String(), ": ")
 	case t.Writes != nil:
 		return strings.TrimSuffix(t.Writes.Connection.String()+": "+strings.Join(t.Writes.Tables, ", "), ": ")
 	}
 	return node.Traits.Subject
+}
+
+func publicTable(t *sqlout.Table) Table {
+	table, sources := Table{Name: t.Name.String(), KeyMode: t.KeyMode, OnExisting: t.OnExisting}, t.Columns
+	if t.Procedure != nil {
+		table, sources = Table{Name: t.Procedure.Name, Procedure: true}, t.Procedure.Args
+	}
+	for _, entry := range sources {
+		source := sourceText(entry.Value)
+		if reference := t.References.Get(entry.Key); reference != nil {
+			source += ", through the dictionary of " + reference.Table
+		}
+		table.Columns = append(table.Columns, Mapping{entry.Key, source})
+	}
+	for _, link := range t.Parent {
+		table.Parent = append(table.Parent, Mapping{link.Key, link.Value})
+	}
+	for i := range t.Children {
+		table.Children = append(table.Children, publicTable(&t.Children[i]))
+	}
+	return table
+}
+
+// sourceText does not show a constant's value, which may come from the environment.
+func sourceText(source sqlout.Source) string {
+	text := source.Column
+	if source.Parameter != "" {
+		text = "parameter " + source.Parameter
+	}
+	text = cmp.Or(text, "a constant")
+	if source.SkipEmpty {
+		text += ", unless empty"
+	}
+	if source.InsertOnly {
+		text += ", on insert only"
+	}
+	if source.When != "" {
+		text += ", when " + source.When
+	}
+	return text
 }
 
 // Rows tells how many rows of a run passed along an edge, if its counts can say.

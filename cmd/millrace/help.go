@@ -13,6 +13,8 @@ func (c *commandLine) Help() string {
 	return `From nothing to a running sync:
 
 	millrace init --connection shop=postgres://db/shop --connection dw=mysql://app@dw/sales
+	millrace new orders --from shop.orders --to dw.orders
+	millrace check
 	millrace serve
 
 Results go to stdout, logs to stderr. The exit code is 0 when done, 1 after a failure, 2 for wrong usage or configuration, and 3 when done with rejects.`

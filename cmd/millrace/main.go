@@ -23,7 +23,10 @@ type commandLine struct {
 
 	Demo     demoCommand     `cmd:"" help:"Watch the main job work, on a private PostgreSQL."`
 	Init     initCommand     `cmd:"" help:"Make a workspace."`
+	New      newCommand      `cmd:"" help:"Draft a project from a source table and a target table."`
 	Validate validateCommand `cmd:"" help:"Check the workspace's files, without touching a database."`
+	Check    checkCommand    `cmd:"" help:"Check the workspace against its databases, changing nothing."`
+	SQL      sqlCommand      `cmd:"" name:"sql" help:"Print the SQL that a project needs, for a DBA to review."`
 	Graph    graphCommand    `cmd:"" help:"Draw a project's operators."`
 	Shape    shapeCommand    `cmd:"" help:"Draft an output's shape from sample JSON, XML or an XSD."`
 	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of the workspace's files, for editors."`

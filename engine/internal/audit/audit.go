@@ -72,10 +72,10 @@ type Log struct {
 // Open creates the tables if there are none. A dry run creates nothing, and then returns nil.
 func Open(ctx context.Context, target *runtx.Target, header Header) (log *Log, err error) {
 	log = &Log{header: header, target: target}
-	if log.sets, err = target.Own(ctx, SetsTable, !target.DryRun); log.sets == nil {
+	if log.sets, err = target.Own(ctx, SetsTable, !target.DryRun); err != nil {
 		return nil, err
 	}
-	if log.changes, err = target.Own(ctx, ChangesTable, !target.DryRun); log.changes == nil {
+	if log.changes, err = target.Own(ctx, ChangesTable, !target.DryRun); log.sets == nil || log.changes == nil {
 		return nil, err
 	}
 	return log, nil

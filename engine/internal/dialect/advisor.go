@@ -72,6 +72,8 @@ const (
 	Updating  Right = "UPDATE"
 	Deleting  Right = "DELETE"
 	Executing Right = "EXECUTE"
+	// Locking is locking rows for update. It may be met by a right to update the Columns.
+	Locking Right = "lock rows of"
 	// Numbering is storing given values in an identity column.
 	Numbering Right = "set the identity column of"
 	Creating  Right = "create"

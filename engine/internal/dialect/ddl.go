@@ -62,10 +62,9 @@ func QuoteAll(d Dialect, identifiers []string) string {
 
 // Create returns the statements that create the table and its indexes.
 func (t TableDef) Create(d Dialect) []string {
-	keyed := slices.Concat(t.Key, slices.Concat(t.Indexes...))
 	var parts []string
 	for _, c := range t.Columns {
-		c.Keyed = slices.Contains(keyed, c.Name)
+		c.Keyed = t.Keyed(c.Name)
 		parts = append(parts, c.sql(d))
 	}
 	if len(t.Key) > 0 {
@@ -73,10 +72,24 @@ func (t TableDef) Create(d Dialect) []string {
 	}
 	ddl := []string{"CREATE TABLE " + t.Name.Quoted(d) + " (\n  " + strings.Join(parts, ",\n  ") + "\n)"}
 	for _, columns := range t.Indexes {
-		name := Shorten(d, t.Name.Table+"_"+strings.Join(columns, "_")+"_idx")
-		ddl = append(ddl, fmt.Sprintf("CREATE INDEX %s ON %s (%s)", d.Quote(name), t.Name.Quoted(d), QuoteAll(d, columns)))
+		ddl = append(ddl, CreateIndex(d, t.Name, columns))
 	}
 	return ddl
+}
+
+// Keyed reports a column of the key or of an index.
+func (t TableDef) Keyed(column string) bool {
+	return slices.Contains(slices.Concat(t.Key, slices.Concat(t.Indexes...)), column)
+}
+
+// IndexName is what Millrace calls an index for those columns.
+func IndexName(d Dialect, table Name, columns []string) string {
+	return Shorten(d, table.Table+"_"+strings.Join(columns, "_")+"_idx")
+}
+
+// CreateIndex returns the statement that creates an index.
+func CreateIndex(d Dialect, table Name, columns []string) string {
+	return fmt.Sprintf("CREATE INDEX %s ON %s (%s)", d.Quote(IndexName(d, table, columns)), table.Quoted(d), QuoteAll(d, columns))
 }
 
 // AddColumn returns the statement that adds a column.

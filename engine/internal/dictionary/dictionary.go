@@ -67,12 +67,7 @@ func Definition(d dialect.Dialect, table dialect.Name, key []*dialect.Column) di
 // Create opens a table's dictionary, and creates it if there is none.
 func Create(ctx context.Context, target *runtx.Target, table *dialect.Table, key []*dialect.Column) (*Dictionary, error) {
 	def := Definition(target.Dialect, table.Name, key)
-	stored, err := target.Shape(ctx, def.Name, func(existing *dialect.Table) []string {
-		if existing != nil {
-			return nil
-		}
-		return def.Create(target.Dialect)
-	})
+	stored, err := target.Create(ctx, def)
 	if err != nil {
 		return nil, err
 	}

@@ -42,8 +42,8 @@ func (g *Graph) Folds() bool {
 	unqualified := func(table string) string { return strings.ToLower(table[strings.LastIndexByte(table, '.')+1:]) }
 	return writes.Commit == "run" && writes.Receipts && !slices.ContainsFunc(g.Nodes, func(n *Node) bool {
 		lookup := n.Traits.LooksUp
-		return !n.Traits.RecordByRecord || lookup != nil && (lookup.Table == "" ||
-			slices.ContainsFunc(writes.Tables, func(table string) bool { return unqualified(table) == unqualified(lookup.Table) }))
+		return !n.Traits.RecordByRecord || lookup != nil && (lookup.Table.Name == "" ||
+			slices.ContainsFunc(writes.Tables, func(table string) bool { return unqualified(table) == unqualified(lookup.Table.Name) }))
 	})
 }
 

@@ -16,8 +16,14 @@ type Request struct {
 	Env operator.Env
 	// Progress, if set, is told the totals after each batch.
 	Progress func(operator.Counts)
-	// OpenOnly stops once every operator has seen its columns.
-	OpenOnly bool
+	// Opened, if set, is shown each operator once all have seen their columns, and the run then stops.
+	Opened func(*Node, Opened) error
+}
+
+// Opened is an input's source, or any other node's operator.
+type Opened struct {
+	Source   operator.Source
+	Operator operator.Operator
 }
 
 // Outcome is what one operator did.
@@ -59,8 +65,11 @@ func (e *execution) run(ctx context.Context) error {
 	if err := e.each(ctx, (*step).prepare); err != nil {
 		return err
 	}
-	if err := e.each(ctx, (*step).open); err != nil || e.request.OpenOnly {
+	if err := e.each(ctx, (*step).open); err != nil {
 		return err
+	}
+	if e.request.Opened != nil {
+		return e.each(ctx, (*step).show)
 	}
 	faultpoint.Reach(faultpoint.SnapshotTaken)
 	if err := e.each(ctx, (*step).finish); err != nil {
@@ -128,6 +137,10 @@ func (s *step) open(ctx context.Context) error {
 	}
 	s.bindings = s.bindingsOf[0]
 	return nil
+}
+
+func (s *step) show(context.Context) error {
+	return s.run.request.Opened(s.node, Opened{s.source, s.operator})
 }
 
 func checkColumns(schema bus.Schema) error {

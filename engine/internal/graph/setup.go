@@ -37,6 +37,9 @@ type FlagValue struct {
 // Connection is the connection that is flagged.
 func (s *SetupInput) Connection() operator.Choice { return s.input.Traits.Reads.Connection }
 
+// Redelivers reports that an edited row is meant to be delivered again.
+func (s *SetupInput) Redelivers() bool { return s.unchanged }
+
 func (s *SetupInput) check(g *Graph, output *Node, c *operator.Checker) {
 	if output.Kind.Role != operator.Output {
 		c.Errorf(output.At("setup_input"), "only an output can have setup_input; send these rows to output_none to flag them")

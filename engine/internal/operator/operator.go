@@ -87,3 +87,8 @@ type Operator interface {
 type Finisher interface {
 	Finish(ctx context.Context) error
 }
+
+// Prober is an operator that reaches its server only once it has rows. Probe connects and logs in, and sends nothing.
+type Prober interface {
+	Probe(ctx context.Context) error
+}

@@ -55,15 +55,17 @@ type PayloadTraits struct {
 // ReadTraits describe a query.
 type ReadTraits struct {
 	Connection Choice
+	Query      string
 	Cursor     bool
 	// Lookback is where a lookback was set, if one was.
 	Lookback *config.Pos
 }
 
-// LookupTraits describe what a transform reads. An empty Table is a query, which may read any.
+// LookupTraits describe what a transform reads. Where Table has no name, a parameter or a query may read any.
 type LookupTraits struct {
 	Connection Choice
-	Table      string
+	Table      Choice
+	Query      string
 }
 
 // WriteTraits describe an output's use of a transaction.

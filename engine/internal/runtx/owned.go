@@ -45,6 +45,10 @@ func Adopt(table *dialect.Table, def dialect.TableDef) (*Owned, error) {
 
 // Own returns one of Millrace's tables. Without create, a missing one is nil.
 func (t *Target) Own(ctx context.Context, def dialect.TableDef, create bool) (*Owned, error) {
+	if t.Rehearsing() {
+		t.rehearsal.Own = append(t.rehearsal.Own, Planned{t.pool.Name, def})
+		return nil, nil
+	}
 	t.pool.mutex.Lock()
 	table := t.pool.ledger[def.Name]
 	t.pool.mutex.Unlock()

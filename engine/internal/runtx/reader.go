@@ -23,9 +23,10 @@ type Reader struct {
 	broken  bool
 }
 
-// Reader returns the snapshot that all inputs on a connection share.
+// Reader returns the snapshot that all inputs on a connection share. In a
+// rehearsal each has its own, so that no query is read to its end to make room for the next.
 func (r *Run) Reader(ctx context.Context, connection string) (*Reader, error) {
-	if i := slices.IndexFunc(r.readers, func(reader *Reader) bool { return reader.pool.Name == connection }); i >= 0 {
+	if i := slices.IndexFunc(r.readers, func(reader *Reader) bool { return reader.pool.Name == connection }); i >= 0 && r.Rehearsal == nil {
 		return r.readers[i], nil
 	}
 	pool := r.Pool(connection)

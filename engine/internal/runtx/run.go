@@ -22,6 +22,8 @@ type Plan struct {
 	Jobs         []int64
 	DryRun       bool
 	Pools        []*Pool
+	// Rehearsal, if set, goes with DryRun.
+	Rehearsal *Rehearsal
 
 	// Locks are held on LockOn from the first step of the run to the last.
 	Locks  []string
@@ -101,7 +103,7 @@ func (r *Run) Target(ctx context.Context, connection string) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	target := &Target{Session: session, Dialect: pool.Dialect, DryRun: r.DryRun, pool: pool}
+	target := &Target{Session: session, Dialect: pool.Dialect, DryRun: r.DryRun, pool: pool, rehearsal: r.Rehearsal}
 	for _, level := range r.Isolations {
 		if level.Connection == connection {
 			target.isolation = level.Isolation

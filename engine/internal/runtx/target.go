@@ -23,6 +23,8 @@ type Target struct {
 	writes    int
 	locks     []string
 	tables    map[dialect.Name]*dialect.Table
+	rehearsal *Rehearsal
+	imagined  map[string]*dialect.Table
 }
 
 // Begin makes sure that the transaction is open. Call it before every write.
@@ -73,6 +75,9 @@ func (t *Target) Lock(ctx context.Context, name string) error {
 
 // Describe reads a table from the catalogue, once per run.
 func (t *Target) Describe(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
+	if table, imagined, err := t.describeImagined(name); imagined {
+		return table, err
+	}
 	if table := t.tables[name]; table != nil {
 		return table, nil
 	}
@@ -92,7 +97,7 @@ func (t *Target) Describe(ctx context.Context, name dialect.Name) (*dialect.Tabl
 // is asked again under a lock, so that runs that start together do not collide.
 func (t *Target) Shape(ctx context.Context, name dialect.Name, plan func(*dialect.Table) []string) (*dialect.Table, error) {
 	table, err := t.Describe(ctx, name)
-	if err != nil && !errors.Is(err, dialect.ErrNoTable) || len(plan(table)) == 0 {
+	if err != nil && !errors.Is(err, dialect.ErrNoTable) || t.Rehearsing() || len(plan(table)) == 0 {
 		return table, err
 	}
 	const lock = "ddl"

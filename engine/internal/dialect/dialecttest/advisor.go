@@ -36,7 +36,7 @@ func testOwnersRights(f *fixture) {
 	table := f.keyed(integer("id"), integer("n"))
 	for _, need := range []dialect.Need{
 		{Right: dialect.Selecting}, {Right: dialect.Inserting}, {Right: dialect.Updating}, {Right: dialect.Updating, Columns: []string{"n"}},
-		{Right: dialect.Deleting}, {Right: dialect.Numbering}, {Right: dialect.Altering}, {Right: dialect.Creating},
+		{Right: dialect.Locking, Columns: []string{"n"}}, {Right: dialect.Deleting}, {Right: dialect.Numbering}, {Right: dialect.Altering}, {Right: dialect.Creating},
 	} {
 		if need.Table = table; need.Right == dialect.Creating {
 			need.Table = &dialect.Table{Name: dialect.Name{Table: unique("t")}}

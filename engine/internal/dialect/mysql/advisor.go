@@ -53,6 +53,8 @@ func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Nee
 		probe = "CREATE TABLE " + name + " (n int)"
 	case dialect.Selecting:
 		probe = "SELECT 1 FROM " + name
+	case dialect.Locking:
+		probe = "SELECT 1 FROM " + name + " FOR UPDATE"
 	case dialect.Inserting:
 		probe = "INSERT INTO " + name + " () VALUES ()"
 	case dialect.Deleting:
@@ -78,6 +80,8 @@ func (d Dialect) Grant(_ context.Context, _ dialect.Statements, need dialect.Nee
 	switch {
 	case need.Right == dialect.Numbering:
 		return nil, nil
+	case need.Right == dialect.Locking: // MySQL does not count a right to some columns
+		return []string{dialect.Need{Right: dialect.Updating, Table: need.Table}.Standard(d, "", account)}, nil
 	case need.Procedure == nil:
 		return []string{need.Standard(d, "", account)}, nil
 	case need.Procedure.Function:

@@ -43,8 +43,17 @@ func (Dialect) Account(ctx context.Context, s dialect.Statements, name string) (
 	return quote(cmp.Or(name, rows[0][0].Str())), nil
 }
 
+// privilege words a need as PostgreSQL does: FOR UPDATE takes the right to update some column.
+func privilege(need dialect.Need) dialect.Need {
+	if need.Right == dialect.Locking {
+		need.Right = dialect.Updating
+	}
+	return need
+}
+
 // May implements dialect.Advisor.
 func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Need) (bool, error) {
+	need = privilege(need)
 	name := need.Name()
 	switch need.Right {
 	case dialect.Executing:
@@ -85,6 +94,7 @@ func countedBy(need dialect.Need) []*dialect.Column {
 
 // Grant implements dialect.Advisor.
 func (d Dialect) Grant(ctx context.Context, s dialect.Statements, need dialect.Need, account string) (grants []string, err error) {
+	need = privilege(need)
 	if schema := need.Name().Schema; schema != "" && schema != "public" {
 		grants = append(grants, "GRANT USAGE ON SCHEMA "+quote(schema)+" TO "+account)
 	}

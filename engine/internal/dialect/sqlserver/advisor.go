@@ -47,6 +47,8 @@ func (Dialect) Account(ctx context.Context, s dialect.Statements, name string) (
 func permission(need dialect.Need) dialect.Need {
 	if need.Right == dialect.Numbering || need.Right == dialect.Altering {
 		need.Right = "ALTER"
+	} else if need.Right == dialect.Locking {
+		need.Right, need.Columns = dialect.Selecting, nil
 	}
 	return need
 }

@@ -29,7 +29,7 @@ type SQLSettings struct {
 // Check implements operator.Settings.
 func (s *SQLSettings) Check(c *operator.Checker) operator.Traits {
 	s.Query = c.Text(s.Place, "query", s.Query, s.QueryFile)
-	reads := &operator.ReadTraits{Connection: s.Connection, Cursor: s.Cursor != nil}
+	reads := &operator.ReadTraits{Connection: s.Connection, Query: s.Query, Cursor: s.Cursor != nil}
 	for _, source := range c.Connection(s.Connection, "sql") {
 		traits := source.Dialect.Traits()
 		if s.Has("zero_dates") && !traits.ZeroDates {

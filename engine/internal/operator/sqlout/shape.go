@@ -91,13 +91,7 @@ func (o *output) dropForRecreation(ctx context.Context) error {
 			return err
 		}
 		for _, name := range []dialect.Name{table.Name, dictionary.Name(o.target.Dialect, table.Name)} {
-			_, err := o.target.Shape(ctx, name, func(existing *dialect.Table) []string {
-				if existing == nil {
-					return nil
-				}
-				return []string{"DROP TABLE " + existing.Name.Quoted(o.target.Dialect)}
-			})
-			if err != nil && !errors.Is(err, dialect.ErrNoTable) {
+			if err := o.target.Drop(ctx, name); err != nil {
 				return err
 			}
 		}
@@ -112,20 +106,15 @@ func (o *output) describe(ctx context.Context, t *Table, parent *table) (*dialec
 	if !errors.Is(err, dialect.ErrNoTable) {
 		return described, err
 	}
-	if t.Create == "never" {
+	def, undefined := o.define(ctx, t, name, parent)
+	// A rehearsal goes on with the table that could be created, for a DBA to see.
+	if t.Create == "never" && (!o.target.Rehearsing() || undefined != nil) {
 		return nil, fmt.Errorf("%w; create it, or say create: if_missing", err)
 	}
-	def, err := o.define(ctx, t, name, parent)
-	if err != nil {
-		return nil, fmt.Errorf("cannot create %s: %w", name, err)
+	if undefined != nil {
+		return nil, fmt.Errorf("cannot create %s: %w", name, undefined)
 	}
-	_, err = o.target.Shape(ctx, name, func(existing *dialect.Table) []string {
-		if existing != nil {
-			return nil
-		}
-		return def.Create(o.target.Dialect)
-	})
-	if err != nil {
+	if _, err := o.target.Create(ctx, def); err != nil {
 		return nil, err
 	}
 	return track(ctx, o.target, t, name)

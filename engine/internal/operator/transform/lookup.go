@@ -35,9 +35,10 @@ func (s *lookupSettings) Check(c *operator.Checker) operator.Traits {
 		c.Errorf(s.Pos(), "set exactly one of table, query and query_file")
 	case s.Table != nil:
 		c.Choices(*s.Table)
-		reads.Table = s.Table.Name // empty where a parameter chooses it, which stands for any table
+		reads.Table = *s.Table
 	default:
 		s.Query = c.Text(s.Place, "query", s.Query, s.QueryFile)
+		reads.Query = s.Query
 	}
 	if len(s.Match) == 0 {
 		c.Errorf(s.At("match"), "match needs at least one {table column: bus column}")

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/yamltext"
+	"github.com/millrace/millrace/listener"
+)
+
+type checkCommand struct {
+	Project []string      `arg:"" optional:"" help:"The projects to check. Default: all, and every SQL connection."`
+	Timeout time.Duration `default:"30s" help:"How long to wait for the answers about one project."`
+	JSON    bool          `help:"Print the findings as JSON."`
+}
+
+func (c *checkCommand) Help() string {
+	return `It looks at logins, rights, columns and types, indexes, triggers, poolers and replication settings, and prints the SQL that mends what it finds. It starts each input's query, and moves no row.
+
+Examples:
+
+	millrace check
+	millrace check orders --json
+
+It exits with 1 if it found a problem, or could not check something. Warnings and notes leave the exit code at 0.`
+}
+
+type checkReport struct {
+	OK       bool             `json:"ok"`
+	Findings []engine.Finding `json:"findings"`
+}
+
+func (c *checkCommand) Run(app *App) error {
+	workspace, err := app.Load()
+	if err != nil {
+		return err
+	}
+	defer workspace.Close()
+	projects := workspace.Projects()
+	if len(c.Project) > 0 {
+		projects = make([]*engine.Project, len(c.Project))
+	}
+	for i, name := range c.Project {
+		if projects[i], err = workspace.Project(name); err != nil {
+			return err
+		}
+	}
+	findings, err := c.find(app.Ctx, workspace, projects)
+	if err != nil {
+		return err
+	}
+	counts := map[engine.Level]int{}
+	for _, finding := range findings {
+		counts[finding.Level]++
+	}
+	report := checkReport{OK: counts[engine.LevelProblem]+counts[engine.LevelUnchecked] == 0, Findings: findings}
+	if c.JSON {
+		err = printJSON(app.Stdout, report)
+	} else {
+		_, err = fmt.Fprintf(app.Stdout, "%schecked %d project(s): %d problem(s), %d warning(s), %d not checked\n",
+			findingsText(findings), len(projects), counts[engine.LevelProblem], counts[engine.LevelWarning], counts[engine.LevelUnchecked])
+	}
+	if !report.OK {
+		return errors.Join(err, exitFailed)
+	}
+	return err
+}
+
+func (c *checkCommand) find(ctx context.Context, workspace *engine.Workspace, projects []*engine.Project) ([]engine.Finding, error) {
+	findings := []engine.Finding{}
+	inTime := func(check func(context.Context) []engine.Finding) {
+		ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("no answer within %s; try a longer --timeout", c.Timeout))
+		defer cancel()
+		findings = append(findings, check(ctx)...)
+	}
+	if len(c.Project) == 0 {
+		inTime(workspace.CheckConnections)
+	}
+	for _, project := range projects {
+		inTime(func(ctx context.Context) []engine.Finding { return workspace.Check(ctx, project) })
+	}
+	listening, err := listener.Check(ctx, workspace)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	for _, found := range listening {
+		finding := engine.Finding{Level: engine.LevelUnchecked, Connection: found.Connection, Message: "triggers: " + found.Err.Error()}
+		if found.Certain {
+			finding.Level = engine.LevelProblem
+		}
+		findings = append(findings, finding)
+	}
+	return findings, ctx.Err()
+}
+
+func findingsText(findings []engine.Finding) string {
+	var text strings.Builder
+	for _, finding := range findings {
+		level := string(finding.Level)
+		if finding.Level == engine.LevelUnchecked {
+			level = "could not check"
+		}
+		parts := slices.DeleteFunc([]string{level, finding.Project, finding.Connection, finding.Message}, func(part string) bool { return part == "" })
+		text.WriteString(yamltext.OneLine(strings.Join(parts, ": ")) + "\n")
+		text.WriteString(statementsText(finding.SQL, "    "))
+	}
+	return text.String()
+}

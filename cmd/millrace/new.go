@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace/millrace/engine"
+)
+
+type newCommand struct {
+	Name       string `arg:"" help:"The project's name."`
+	From       string `required:"" placeholder:"CONN.TABLE" help:"The table to read."`
+	To         string `required:"" placeholder:"CONN.TABLE" help:"The table to write."`
+	Flag       string `placeholder:"COLUMN" help:"The source column that marks delivered rows. Default: one named like synced or exported_at."`
+	NoChildren bool   `help:"Leave out the tables that refer to these two."`
+	Print      bool   `xor:"file" help:"Print the project, and write no file."`
+	Force      bool   `xor:"file" help:"Replace a project of that name."`
+}
+
+func (c *newCommand) Help() string {
+	return `It reads both catalogues and changes nothing in the databases.
+
+Examples:
+
+	millrace new orders --from shop.orders --to warehouse.sales
+	millrace new invoices --from erp.billing.invoice --to archive.invoice --flag sent_at`
+}
+
+func (c *newCommand) Run(app *App) error {
+	workspace, err := app.Load()
+	if err != nil {
+		return err
+	}
+	defer workspace.Close()
+	draft, err := workspace.Draft(app.Ctx, engine.DraftRequest{Name: c.Name, From: c.From, To: c.To, Flag: c.Flag, NoChildren: c.NoChildren})
+	if err != nil {
+		return err
+	}
+	if c.Print {
+		_, err := fmt.Fprint(app.Stdout, draft.Text)
+		return err
+	}
+	path := filepath.Join(app.Dir, draft.File)
+	if _, err := os.Lstat(path); !c.Force && !errors.Is(err, fs.ErrNotExist) {
+		return usageError{fmt.Errorf("%s exists; choose another name, or replace it with --force", path)}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, []byte(draft.Text), 0o644); err != nil {
+		return err
+	}
+	report := "wrote " + path + "\n"
+	for _, note := range draft.Notes {
+		report += "- " + note + "\n"
+	}
+	_, err = fmt.Fprintf(app.Stdout, "%snext:\n  %s check %s\n  %[2]s run %[3]s\n", report, commandIn(app.Dir), c.Name)
+	return err
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/yamltext"
+	"github.com/millrace/millrace/sql"
+)
+
+type sqlCommand struct {
+	Project    string   `arg:"" help:"The project's name."`
+	Connection string   `placeholder:"NAME" help:"Only this connection's script, which can be piped to its database."`
+	Only       []string `enum:"tables,indexes,triggers,grants,staging" placeholder:"PART" xor:"form" help:"Only these parts: tables, indexes, triggers, grants, staging. Staging is commented out unless it is named here."`
+	User       string   `placeholder:"ACCOUNT" help:"The account that the grants are for. Default: that of each connection."`
+	Definition bool     `xor:"form" help:"Print each written table as an editable definition, in place of SQL."`
+	JSON       bool     `xor:"form" help:"Print all parts as JSON."`
+}
+
+func (c *sqlCommand) Help() string {
+	return `It reads the live databases and changes nothing. Tables and indexes that exist are left out.
+
+Examples:
+
+	millrace sql orders
+	millrace sql orders --connection shop | psql "$SHOP_URL"
+	millrace sql orders --only grants --user sync
+	millrace sql orders --definition`
+}
+
+func (c *sqlCommand) Run(app *App) error {
+	return withProject(app, c.Project, func(workspace *engine.Workspace, project *engine.Project) error {
+		if _, err := workspace.ConnectionURL(c.Connection); c.Connection != "" && err != nil {
+			return err
+		}
+		scripts, failure := workspace.Scripts(app.Ctx, project, c.User)
+		scripts = slices.DeleteFunc(scripts, func(script engine.Script) bool { return c.Connection != "" && script.Connection != c.Connection })
+		switch {
+		case len(scripts) == 0 && failure == nil:
+			return usageError{fmt.Errorf("project %s reads and writes no table there", project.Name)}
+		case len(scripts) == 0:
+			return failure
+		case failure != nil:
+			failure = fmt.Errorf("the output lacks what the project's outputs need; mend this and ask again: %w", failure)
+		}
+		if c.JSON {
+			return errors.Join(failure, printJSON(app.Stdout, scripts))
+		}
+		var texts []string
+		for _, script := range scripts {
+			if c.Definition {
+				texts = append(texts, script.Definitions...)
+			} else {
+				texts = append(texts, c.text(script))
+			}
+		}
+		_, err := fmt.Fprint(app.Stdout, strings.Join(texts, "\n"))
+		return errors.Join(failure, err)
+	})
+}
+
+func (c *sqlCommand) text(script engine.Script) string {
+	text := "-- " + yamltext.OneLine("Project "+c.Project+", connection "+script.Connection) + "\n"
+	part := func(name, heading string, statements []string, prefix string) {
+		if len(statements) > 0 && (c.Only == nil || slices.Contains(c.Only, name)) {
+			text += "\n" + heading + "\n" + statementsText(statements, prefix)
+		}
+	}
+	part("tables", "-- Tables and columns that do not exist yet.", script.Tables, "")
+	part("indexes", "-- Indexes for flags and look-ups. Building one holds up writes to its table.", script.Indexes, "")
+	functions := "-- Their functions come with: millrace migrate"
+	if !script.Control {
+		functions = sql.Triggers()
+	}
+	part("triggers", "-- Triggers: an edit clears the flag, and a change wakes the project.\n"+functions, script.Triggers, "")
+	part("grants", "-- The least grants. Your own SQL in pre, each and post may need more.", script.Grants, "")
+	prefix := ""
+	if c.Only == nil {
+		prefix = "-- "
+	}
+	part("staging", "-- Staging tables, for loading by other means. They go by stored keys, not by a dictionary, and no run uses them.", script.Staging, prefix)
+	return text
+}
+
+// A carriage return ends a comment too.
+var lineBreak = regexp.MustCompile(`[\r\n]`)
+
+// statementsText ends each statement, and begins each line with prefix.
+func statementsText(statements []string, prefix string) (text string) {
+	for _, statement := range statements {
+		text += prefix + lineBreak.ReplaceAllString(statement, "${0}"+prefix) + ";\n"
+	}
+	return text
+}

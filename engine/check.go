@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/advice"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/operator"
+)
+
+// Level says how much a Finding weighs.
+type Level string
+
+// The levels of a finding.
+const (
+	// LevelProblem would fail runs, or make every record bad.
+	LevelProblem = Level(advice.Problem)
+	// LevelUnchecked says that something could not be looked at, as on a database that is down.
+	LevelUnchecked = Level(advice.Unchecked)
+	// LevelWarning would make runs slow or late, or some records bad.
+	LevelWarning = Level(advice.Warning)
+	// LevelNote says what the first run will do.
+	LevelNote = Level(advice.Note)
+)
+
+// Finding is one result of checking against the live databases.
+type Finding struct {
+	Level      Level  `json:"level"`
+	Project    string `json:"project,omitempty"`
+	Connection string `json:"connection,omitempty"`
+	Message    string `json:"message"`
+	// SQL mends it, on Connection.
+	SQL []string `json:"sql,omitempty"`
+}
+
+// failureFinding tells a server's refusal from a failure to get its answer.
+func failureFinding(project, connection string, err error) Finding {
+	finding := Finding{Level: LevelUnchecked, Project: project, Connection: connection, Message: err.Error()}
+	if fault.Is(err, fault.Setup) {
+		finding.Level = LevelProblem
+	}
+	return finding
+}
+
+// CheckConnections logs in to every SQL connection. Other servers are checked with the projects that use them.
+func (w *Workspace) CheckConnections(ctx context.Context) (findings []Finding) {
+	failures := make([]chan error, len(w.pools))
+	for i, pool := range w.pools {
+		failures[i] = make(chan error, 1)
+		go func() { failures[i] <- pool.With(ctx, func(dialect.Session) error { return nil }) }()
+	}
+	for _, failure := range failures {
+		if err := <-failure; err != nil {
+			findings = append(findings, failureFinding("", "", err))
+		}
+	}
+	return findings
+}
+
+// Check compares a project, in each of its branches, with the live databases. It
+// starts the project's queries, but moves no row, runs no DDL and takes no lock of the project's.
+func (w *Workspace) Check(ctx context.Context, project *Project) (findings []Finding) {
+	add := func(finding Finding) {
+		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Connection == finding.Connection && f.Message == finding.Message }) {
+			findings = append(findings, finding)
+		}
+	}
+	for _, arguments := range project.branches() {
+		survey, err := advice.Take(ctx, w.subject(project, arguments, true))
+		if err != nil {
+			add(failureFinding(project.Name, "", err))
+			continue
+		}
+		if survey.Failure != nil {
+			add(failureFinding(project.Name, "", survey.Failure))
+		}
+		for _, db := range survey.Databases {
+			found, err := db.Check(ctx)
+			for _, finding := range found {
+				add(Finding{Level(finding.Level), project.Name, db.Connection, finding.Message, finding.Mend})
+			}
+			if err != nil {
+				add(Finding{Level: LevelUnchecked, Project: project.Name, Connection: db.Connection, Message: err.Error()})
+			}
+		}
+		survey.Close()
+	}
+	return findings
+}
+
+func (w *Workspace) subject(project *Project, arguments operator.Arguments, probe bool) advice.Subject {
+	request := Request{RunID: time.Now().UnixMicro()}
+	subject := advice.Subject{Graph: project.graph, Plan: w.plan(project, arguments, request), Arguments: arguments, Probe: probe}
+	for _, trigger := range project.Triggers {
+		if notify := trigger.Notify; notify != nil && notify.Sweeps {
+			subject.Channels = append(subject.Channels, advice.Channel{Connection: notify.Connection, Name: notify.Channel})
+		}
+	}
+	return subject
+}

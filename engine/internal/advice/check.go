@@ -1,0 +1,108 @@
+package advice
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+)
+
+// Level says how much a finding weighs.
+type Level string
+
+// The levels. Unchecked is for what could not be looked at.
+const (
+	Problem   Level = "problem"
+	Unchecked Level = "unchecked"
+	Warning   Level = "warning"
+	Note      Level = "note"
+)
+
+// Finding is one thing to say of a database, with the statements that mend it, if any do.
+type Finding struct {
+	Level   Level
+	Message string
+	Mend    []string
+}
+
+// Check lists what keeps the project from running well on this database. It returns what it found before an error too.
+func (db *Database) Check(ctx context.Context) ([]Finding, error) {
+	var findings []Finding
+	for _, w := range db.writes {
+		findings = append(findings, w.checkColumns()...)
+	}
+	for _, check := range []func(context.Context) ([]Finding, error){db.checkRights, db.checkChanges, db.missingIndexes, db.checkTriggers} {
+		found, err := check(ctx)
+		if findings = append(findings, found...); err != nil {
+			return findings, err
+		}
+	}
+	return findings, nil
+}
+
+func onNewTable(need dialect.Need) bool { return need.Table != nil && !exists(need.Table) }
+
+func (db *Database) checkRights(ctx context.Context) ([]Finding, error) {
+	var lacking []dialect.Need
+	var named []string
+	for _, need := range db.needs {
+		words := string(need.Right) + " " + need.Name().String()
+		if onNewTable(need) || slices.Contains(named, words) {
+			continue
+		}
+		switch may, err := db.dialect.May(ctx, db.session, need); {
+		case errors.Is(err, errors.ErrUnsupported):
+		case err != nil:
+			return nil, err
+		case !may:
+			lacking, named = append(lacking, need), append(named, words)
+		}
+	}
+	if len(lacking) == 0 {
+		return nil, nil
+	}
+	account, grants, err := db.grants(ctx, lacking, "")
+	return []Finding{{Problem, fmt.Sprintf("account %s may not %s", account, strings.Join(named, "; ")), grants}}, err
+}
+
+func (db *Database) checkChanges(ctx context.Context) (findings []Finding, err error) {
+	var allowed, unknown, forbidden []string
+	for _, c := range db.changes {
+		words := "create " + c.need.Name().String()
+		if c.need.Right == dialect.Altering {
+			if !exists(c.need.Table) {
+				continue // whoever may create it may alter it
+			}
+			words = "add two tracking columns to " + c.need.Name().String()
+		}
+		switch may, err := db.dialect.May(ctx, db.session, c.need); {
+		case c.unasked:
+			findings = append(findings, Finding{Problem, fmt.Sprintf("there is no table %s; mend its name, say create: if_missing, or create it", c.need.Name()), c.ddl})
+		case errors.Is(err, errors.ErrUnsupported):
+			unknown = append(unknown, words)
+		case err != nil:
+			return findings, err
+		case may:
+			allowed = append(allowed, words)
+		default:
+			forbidden = append(forbidden, words)
+		}
+	}
+	if len(forbidden) > 0 {
+		onNewTables := slices.DeleteFunc(slices.Clone(db.needs), func(need dialect.Need) bool { return !onNewTable(need) })
+		account, grants, err := db.grants(ctx, onNewTables, "")
+		message := fmt.Sprintf("account %s may not %s; have a DBA do that", account, strings.Join(forbidden, ", "))
+		return append(findings, Finding{Problem, message, append(db.Tables(), grants...)}), err
+	}
+	if len(unknown) > 0 {
+		findings = append(findings, Finding{Level: Note, Message: fmt.Sprintf("the first run will %s; %s does not tell beforehand whether the account may",
+			strings.Join(unknown, ", "), db.dialect.Traits().Name)})
+	}
+	if len(allowed) > 0 {
+		findings = append(findings, Finding{Level: Note, Message: "the first run will " + strings.Join(allowed, ", ")})
+	}
+	return findings, nil
+}

@@ -1,0 +1,53 @@
+package advice
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/flagcolumn"
+)
+
+// Indexes returns the statements that create the indexes that are missing.
+func (db *Database) Indexes(ctx context.Context) (statements []string, err error) {
+	missing, err := db.missingIndexes(ctx)
+	for _, finding := range missing {
+		statements = append(statements, finding.Mend...)
+	}
+	return statements, err
+}
+
+// missingIndexes finds the flags and look-ups for which every run would read a whole table.
+func (db *Database) missingIndexes(ctx context.Context) (findings []Finding, err error) {
+	want := func(table *dialect.Table, columns []*dialect.Column, purpose, ddl string) error {
+		if len(columns) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Mend[0] == ddl }) {
+			return nil
+		}
+		for _, c := range columns {
+			if slices.ContainsFunc(table.Unique, func(unique []*dialect.Column) bool { return unique[0] == c }) {
+				return nil
+			}
+			if indexed, err := db.dialect.Indexed(ctx, db.session, table.Name, c.Name); indexed || err != nil {
+				return err
+			}
+		}
+		findings = append(findings, Finding{Warning, fmt.Sprintf("%s has no index on %s, so %s reads the whole table",
+			table.Name, strings.Join(dialect.ColumnNames(columns), ", "), purpose), []string{ddl}})
+		return nil
+	}
+	for _, f := range db.flags {
+		if f.column != nil && err == nil {
+			err = want(f.table, []*dialect.Column{f.column}, "finding the pending rows", flagcolumn.Index(db.dialect, f.table, f.column, f.done))
+		}
+	}
+	for _, w := range db.writes {
+		for _, columns := range w.Searches {
+			if w.planned == nil && w.Procedure == nil && err == nil {
+				err = want(w.Table, columns, "each batch's look-up", dialect.CreateIndex(db.dialect, w.Table.Name, dialect.ColumnNames(columns)))
+			}
+		}
+	}
+	return findings, err
+}

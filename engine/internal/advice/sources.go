@@ -1,0 +1,119 @@
+package advice
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/graph"
+	"github.com/millrace/millrace/engine/internal/operator"
+)
+
+// flag is a source table that setup_input marks.
+type flag struct {
+	table *dialect.Table
+	// column is the first that is set to a constant or to the time; nil if there is none, as in an outbox.
+	column *dialect.Column
+	done   bus.Value
+	// read lists the tables of the input's query.
+	read       []*dialect.Table
+	redelivers bool
+	channel    string
+}
+
+func (s *Survey) noteSources(ctx context.Context) error {
+	read := map[string][]*dialect.Table{}
+	for _, node := range s.subject.Graph.Nodes {
+		connection, names, reads := s.reads(node.Traits)
+		if reads {
+			db, err := s.database(ctx, connection)
+			if err != nil {
+				return err
+			}
+			for _, name := range names {
+				// What only looks like a table is passed over; a real fault shows when the query is opened.
+				if table, err := db.session.Describe(ctx, name); err == nil {
+					db.need(table, dialect.Selecting)
+					read[node.Name] = append(read[node.Name], table)
+				}
+			}
+		}
+		for i := range node.SetupInput {
+			if err := s.noteFlag(ctx, &node.SetupInput[i], read[node.SetupInput[i].Input]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Survey) reads(traits operator.Traits) (connection string, tables []dialect.Name, reads bool) {
+	switch arguments := s.subject.Arguments; {
+	case traits.Reads != nil:
+		return traits.Reads.Connection.In(arguments), tablesIn(traits.Reads.Query), true
+	case traits.LooksUp != nil && traits.LooksUp.Query != "":
+		return traits.LooksUp.Connection.In(arguments), tablesIn(traits.LooksUp.Query), true
+	case traits.LooksUp != nil:
+		return traits.LooksUp.Connection.In(arguments), []dialect.Name{dialect.ParseName(traits.LooksUp.Table.In(arguments))}, true
+	}
+	return "", nil, false
+}
+
+const identifier = "[\\pL_][\\pL\\pN_$]*|\"(?:[^\"]|\"\")+\"|`(?:[^`]|``)+`|\\[(?:[^\\]]|\\]\\])+\\]"
+
+var afterFrom = regexp.MustCompile(`(?i)\b(?:FROM|JOIN)[\s(]+(?:ONLY\s+)?(?:(` + identifier + `)\.)?(` + identifier + `)`)
+
+// tablesIn lists the names that follow FROM and JOIN in a query.
+func tablesIn(query string) (names []dialect.Name) {
+	unquote := func(name string) string {
+		if name == "" || !strings.ContainsAny(name[:1], "\"`[") {
+			return name
+		}
+		quote := name[len(name)-1:]
+		return strings.ReplaceAll(name[1:len(name)-1], quote+quote, quote)
+	}
+	for _, found := range afterFrom.FindAllStringSubmatch(query, -1) {
+		names = append(names, dialect.Name{Schema: unquote(found[1]), Table: unquote(found[2])})
+	}
+	return names
+}
+
+func (s *Survey) noteFlag(ctx context.Context, setup *graph.SetupInput, read []*dialect.Table) error {
+	db, err := s.database(ctx, setup.Connection().In(s.subject.Arguments))
+	if err != nil {
+		return err
+	}
+	table, err := db.describe(ctx, dialect.ParseName(setup.Table.In(s.subject.Arguments)))
+	if table == nil {
+		return err
+	}
+	set, unknown := table.Find(slices.Concat(setup.Set.Keys(), setup.OnReject.Keys())...)
+	match, unmatched := table.Find(setup.Match.Keys()...)
+	if unknown != nil || unmatched != nil {
+		return nil // the rehearsal has failed for it
+	}
+	locked := dialect.Need{Right: dialect.Locking, Table: table, Columns: dialect.ColumnNames(match)}
+	if db.need(table, dialect.Selecting); len(set) > 0 {
+		locked.Columns = slices.Compact(slices.Sorted(slices.Values(dialect.ColumnNames(set))))
+		db.needs = append(db.needs, dialect.Need{Right: dialect.Updating, Table: table, Columns: locked.Columns})
+	}
+	if db.needs = append(db.needs, locked); setup.Delete {
+		db.need(table, dialect.Deleting)
+	}
+	f := &flag{table: table, read: read, redelivers: setup.Redelivers()}
+	for i, entry := range slices.Backward(setup.Set) {
+		if entry.Value.Now {
+			f.column, f.done = set[i], bus.Null
+		} else if entry.Value.Value != nil {
+			f.column, f.done = set[i], entry.Value.Value.Value
+		}
+	}
+	if i := slices.IndexFunc(s.subject.Channels, func(c Channel) bool { return c.Connection == db.Connection }); i >= 0 {
+		f.channel = s.subject.Channels[i].Name
+	}
+	db.flags = append(db.flags, f)
+	return nil
+}

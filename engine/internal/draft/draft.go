@@ -1,0 +1,143 @@
+// Package draft writes a project from what the catalogues say of a source and a target table.
+package draft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/flagcolumn"
+)
+
+// Side is one end of a project.
+type Side struct {
+	Connection string
+	Dialect    dialect.Dialect
+	Session    dialect.Session
+	Table      dialect.Name
+}
+
+// Request says what to draft.
+type Request struct {
+	Name     string
+	From, To Side
+	// Flag is the source's flag column. If it is empty, one is looked for.
+	Flag       string
+	NoChildren bool
+	// Standardized lists the target's tables that other projects give a dictionary.
+	Standardized []dialect.Name
+}
+
+// Draft is a project's text, and what its reader should know. The text holds the notes too.
+type Draft struct {
+	Text  string
+	Notes []string
+}
+
+// table is a source table and the target table that it fills.
+type table struct {
+	source, target *dialect.Table
+	// sourceName and targetName leave out a schema that goes without saying.
+	sourceName, targetName dialect.Name
+	// sourceLink and targetLink lead to the parent.
+	sourceLink, targetLink dialect.ForeignKey
+	parent                 *table
+	children               []*table
+
+	// create marks a target that does not exist.
+	create     bool
+	columns    []match
+	keyMode    string
+	references []reference
+}
+
+// match fills a target column from a source column.
+type match struct{ source, target *dialect.Column }
+
+// reference translates a foreign key through the dictionary of the table that it refers to.
+type reference struct {
+	column string
+	table  dialect.Name
+}
+
+type drafter struct {
+	Request
+	// tables lists the tree, parents first.
+	tables []*table
+	flag   *dialect.Column
+	notes  []string
+}
+
+func (d *drafter) note(format string, args ...any) {
+	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+// Project drafts a project. It only reads.
+func Project(ctx context.Context, request Request) (Draft, error) {
+	d := &drafter{Request: request}
+	root, err := d.root(ctx)
+	if err != nil {
+		return Draft{}, err
+	}
+	if d.flag, err = flagcolumn.Find(root.source, d.Flag); err != nil {
+		return Draft{}, err
+	}
+	if err := d.grow(ctx, root); err != nil {
+		return Draft{}, err
+	}
+	if len(root.columns) == 0 {
+		return Draft{}, nothingInCommon(root)
+	}
+	for _, t := range d.tables {
+		if err := d.refer(ctx, t); err != nil {
+			return Draft{}, err
+		}
+		d.noteUnmatched(t)
+	}
+	d.noteFlag(root)
+	return Draft{d.write(root), d.notes}, nil
+}
+
+func (d *drafter) root(ctx context.Context) (*table, error) {
+	source, err := d.From.Session.Describe(ctx, d.From.Table)
+	if err != nil {
+		return nil, fmt.Errorf("connection %s: %w", d.From.Connection, err)
+	}
+	root := &table{source: source}
+	root.target, err = d.To.Session.Describe(ctx, d.To.Table)
+	if root.create = errors.Is(err, dialect.ErrNoTable); root.create {
+		d.note("%s has no table %s, so the first run creates it, without children. If the name is misspelt, draft again.", d.To.Connection, d.To.Table)
+		root.target = &dialect.Table{Name: d.To.Table, Columns: source.Columns, Key: source.Key}
+	} else if err != nil {
+		return nil, fmt.Errorf("connection %s: %w", d.To.Connection, err)
+	}
+	if d.From.Connection == d.To.Connection && source.Name == root.target.Name {
+		return nil, errSameTable
+	}
+	return root, nil
+}
+
+// short leaves out the schema if the table is found without it.
+func (s Side) short(ctx context.Context, name dialect.Name) dialect.Name {
+	bare := dialect.Name{Table: name.Table}
+	if found, err := s.Session.Describe(ctx, bare); err == nil && found.Name == name {
+		return bare
+	}
+	return name
+}
+
+func (t *table) sourceOf(target *dialect.Column) *dialect.Column {
+	if i := slices.IndexFunc(t.columns, func(m match) bool { return m.target == target }); i >= 0 {
+		return t.columns[i].source
+	}
+	return nil
+}
+
+func (t *table) targetOf(source *dialect.Column) *dialect.Column {
+	if i := slices.IndexFunc(t.columns, func(m match) bool { return m.source == source }); i >= 0 {
+		return t.columns[i].target
+	}
+	return nil
+}
