@@ -7,6 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/millrace/millrace/internal/golden"
 	"github.com/millrace/millrace/internal/testdb"
 )
 
@@ -36,7 +37,7 @@ func TestScripts(t *testing.T) {
 	type scriptT struct{}
 	testOf := func(script *testscript.TestScript) testing.TB { return script.Value(scriptT{}).(testing.TB) }
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true,
+		Dir: "testdata", UpdateScripts: golden.Updating(), RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Values[scriptT{}] = env.T()
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

@@ -12,6 +12,9 @@ import (
 
 var update = flag.Bool("update", false, "write generated files anew")
 
+// Updating reports the flag -update.
+func Updating() bool { return *update }
+
 // Equal fails the test unless the file holds content. With -update it writes the file.
 func Equal(t *testing.T, path, content string) {
 	t.Helper()

@@ -71,7 +71,7 @@ func TestMissingRightsComeWithTheirMend(t *testing.T) {
 			user, _, _ := strings.Cut(account[strings.Index(account, "//")+2:], ":")
 			r.exec("GRANT INSERT ON a TO "+user, "GRANT SELECT ON b TO "+user) // MySQL hides a table from those without any right to it
 			r.load(copying("SELECT id FROM a", "{name: b, on_existing: update}"), "db="+account)
-			for _, want := range []string{`(?s)read: .*denied.*may not SELECT \w+\.a`, `(?s)may not INSERT \w+\.b; UPDATE .*may not create millrace_receipts`} {
+			for _, want := range []string{`(?s)read: .*denied.*may not SELECT \w+\.a.*may not create millrace_receipts`, `may not INSERT \w+\.b; UPDATE `} {
 				found, mends := r.check(engine.LevelProblem)
 				require.Regexp(t, want, found)
 				require.NotContains(t, found, "hunter2")

@@ -96,6 +96,7 @@ func Project(ctx context.Context, request Request) (Draft, error) {
 		}
 		d.noteUnmatched(t)
 	}
+	d.noteStrangers(ctx, root)
 	d.noteFlag(root)
 	return Draft{d.write(root), d.notes}, nil
 }

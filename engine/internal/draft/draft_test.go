@@ -111,6 +111,10 @@ func TestATreeRunsUneditedOnEveryDatabase(t *testing.T) {
 			require.EqualValues(t, 1, p.run("p").Flagged)
 			p.holds(lines, "1|Eve|a|s2", "2|Bo|c|NULL")
 			p.holds("SELECT sale_id, tag FROM labels ORDER BY 2", "1|y", "1|z")
+
+			testdb.Exec(t, p.from, "UPDATE serials SET order_id = 8; UPDATE orders SET synced = 0")
+			require.Zero(t, p.run("p").Rejected)
+			p.holds(lines, "1|Eve|a|NULL", "2|Bo|c|s2")
 		})
 	}
 }
@@ -139,11 +143,14 @@ func TestKeysAndReferences(t *testing.T) {
 	notes := p.draft(engine.DraftRequest{Name: "staff", From: "from.staff", To: "to.staff"})
 	require.Contains(t, notes, `ALTER TABLE "staff" ADD "synced" boolean DEFAULT false NOT NULL;`)
 	require.Contains(t, p.draft(desks), "desks.owner is translated")
+	require.NotContains(t, notes, "already has rows")
+	testdb.Exec(t, p.to, "INSERT INTO desks VALUES (1, 'pine')")
+	require.Contains(t, p.draft(desks), "desks already has rows")
 	for range 2 {
 		p.run("staff")
 		p.run("desks")
 		p.holds("SELECT id, name, boss FROM staff ORDER BY 1", "1|Al|2", "2|Zoe|NULL")
-		p.holds("SELECT id, name, owner FROM desks", "1|oak|2")
+		p.holds("SELECT id, name, owner FROM desks ORDER BY 1", "1|pine|NULL", "2|oak|2")
 	}
 }
 

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -47,6 +48,19 @@ func (d *drafter) noteUnmatched(t *table) {
 	}
 }
 
+// noteStrangers warns of rows that the target has from elsewhere, which new keys would not find.
+func (d *drafter) noteStrangers(ctx context.Context, root *table) {
+	if root.keyMode == "" || d.standardized(ctx, root.target.Name, root.targetName) {
+		return
+	}
+	query := "SELECT CASE WHEN EXISTS (SELECT 1 FROM " + root.target.Name.Quoted(d.To.Dialect) + ") THEN 1 ELSE 0 END"
+	// An account that may not read the table yet just gets no warning.
+	if rows, err := dialect.AllRows(ctx, d.To.Session, dialect.Statement{SQL: query}); err == nil && rows[0][0].Text() == "1" {
+		d.note("%s already has rows, and the source's are added beside them under new keys. If some are the same rows, "+
+			"name the columns that tell so in match_on, or remove key_mode to go by the source's keys.", root.targetName)
+	}
+}
+
 func (d *drafter) noteFlag(root *table) {
 	if !root.findsRows() {
 		d.note("No key tells the rows of %s apart, so a row that is read again is stored again.", root.targetName)
@@ -58,7 +72,7 @@ func (d *drafter) noteFlag(root *table) {
 		d.note("%s has no flag column, so every run reads all of it. To move only what changed, add one and draft again with --force: %s;",
 			root.sourceName, flagcolumn.Add(d.From.Dialect, root.sourceName))
 	case d.From.Dialect.Traits().Notifies:
-		d.note("%s.%s marks the delivered rows. For the triggers that clear it and wake the project, see: millrace sql %s", root.sourceName, d.flag.Name, d.Name)
+		d.note("%s.%s marks the delivered rows. Triggers must clear it and wake the project: millrace sql prints them.", root.sourceName, d.flag.Name)
 	default:
 		d.note("%s.%s marks the delivered rows. The application must clear it when it edits a row, or a child of one.", root.sourceName, d.flag.Name)
 	}

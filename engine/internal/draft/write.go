@@ -126,6 +126,9 @@ func (w *writer) table(t *table) {
 	if t.parent != nil {
 		w.Line("parent: " + flow(t.targetLink.Columns, t.targetLink.ParentColumns))
 		w.Line("prune: true  # deletes the rows that the source no longer has")
+		if len(t.source.Key) > 0 && len(ownKey(t.source, t.sourceLink)) == len(t.source.Key) {
+			w.Line("reparent: true  # a row may move to another parent")
+		}
 	} else if t.findsRows() {
 		w.Line("on_existing: update")
 	}
