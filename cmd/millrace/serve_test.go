@@ -58,6 +58,9 @@ func TestServeDeliversEachEventOnceThoughWorkersAreKilled(t *testing.T) {
 		worker.end(syscall.SIGKILL)
 	}
 	d.await(`SELECT now() > served_until + interval '3 s' FROM millrace.schedules`, "t")
+	// This grows by each second that gets no job of its own.
+	const unserved = `SELECT (SELECT floor(extract(epoch FROM served_until)) FROM millrace.schedules) - count(*) FROM millrace.jobs WHERE project = 'clock'`
+	unservedBefore := d.rows(unserved)[0]
 	last := d.serve("")
 	moreJobs()
 	stopSending()
@@ -68,8 +71,7 @@ func TestServeDeliversEachEventOnceThoughWorkersAreKilled(t *testing.T) {
 		fmt.Sprintf("change|%d|t", total), fmt.Sprintf("message|%d|t", total), fmt.Sprintf("row|%d|t", total))
 	d.await(`SELECT count(*) FROM millrace.jobs WHERE status <> 'succeeded'`, "0")
 	d.await(`SELECT count(*) = (SELECT count(*) FROM arrivals WHERE way = 'clock') FROM millrace.jobs WHERE project = 'clock'`, "t")
-	require.Equal(t, []string{"t"}, d.rows(`SELECT count(*) < extract(epoch FROM max(created_at) - min(created_at))
-		FROM millrace.jobs WHERE project = 'clock'`), "the seconds without a worker share one job")
+	require.Equal(t, []string{"t"}, d.rows(`SELECT (`+unserved+`) >= 2 + `+unservedBefore), "the seconds without a worker share one job")
 	require.Zero(t, last.end(syscall.SIGTERM))
 }
 
