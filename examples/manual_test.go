@@ -39,7 +39,7 @@ var (
 	yamlBlock = regexp.MustCompile("(?ms)^```yaml\n(.*?)^```$")
 	firstKey  = regexp.MustCompile(`(?m)^(\w+):`)
 	// misspelt tells what is wrong in any project from what a fragment only leaves out.
-	misspelt = regexp.MustCompile(`unknown setting|no kind of operator|cannot be "|, and is |YAML`)
+	misspelt = regexp.MustCompile(`unknown setting|no kind of operator|cannot be "[^"]|, and is |YAML`)
 	operator = regexp.MustCompile(`^(input_\w+|output_\w+|compute|select|filter|lookup|join|union|group|sort|distinct|format|from|setup_input)$`)
 )
 
