@@ -10,10 +10,10 @@ async function keepLive() {
     const fresh = await fetchPage(document.body.dataset.liveSource);
     document.getElementById("stale").hidden = fresh !== null;
     if (fresh) {
-      for (const part of document.querySelectorAll("[data-live]")) {
-        renew(part, fresh.getElementById(part.id));
-      }
-      if (!fresh.body.dataset.liveSource) return;
+      const parts = [...document.querySelectorAll("[data-live]")];
+      const free = parts.filter((part) => !inUse(part));
+      free.forEach((part) => renew(part, fresh.getElementById(part.id)));
+      if (!fresh.body.dataset.liveSource && free.length === parts.length) return;
     }
   }
   setTimeout(keepLive, Math.max(leastDelay, 10 * (performance.now() - began)));
@@ -28,11 +28,15 @@ async function fetchPage(address) {
   }
 }
 
-// It keeps the reader's selection, scrolling and focus, and moves no button away from under the pointer.
-function renew(part, fresh) {
+// Selected text must not vanish, nor a list move while the pointer is on one of its buttons.
+function inUse(part) {
   const selection = getSelection();
-  const selected = !selection.isCollapsed && selection.containsNode(part, true);
-  if (!fresh || fresh.isEqualNode(part) || selected || part.querySelector("td button:hover, a:active, button:active")) return;
+  return (!selection.isCollapsed && selection.containsNode(part, true)) || part.querySelector("td button:hover, a:active, button:active");
+}
+
+// It keeps the reader's scrolling and focus.
+function renew(part, fresh) {
+  if (!fresh || fresh.isEqualNode(part)) return;
 
   const controls = (within) => [...within.querySelectorAll("a, button, .scroll")];
   const purpose = (control) => control.getAttribute("href") ?? control.form?.getAttribute("action");

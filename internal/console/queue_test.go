@@ -1,0 +1,184 @@
+package console_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/servetest"
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+// markup would show as a picture and a dialog if a page took it for HTML.
+const markup = `<img src=x onerror=alert(1)>`
+
+const articles = `
+parameters:
+  region: {type: string, values: [PL, DE]}
+  since: {type: date, default: 2020-01-01}
+triggers:
+  - notify: {channel: articles}
+  - schedule: {cron: "0 2 29 2 *", parameters: {region: PL, rows: []}}
+operators:
+  rows: {input_data: {template: {n: 1}}}
+  large: {from: rows, filter: n > 10}
+  kept: {from: large, output_data: {}}
+  rest: {from: large.else, output_none: {}}
+`
+
+// slow reads many rows, and then waits for advisory lock 7.
+const slow = `
+operators:
+  rows:
+    input_sql:
+      connection: db
+      query: SELECT n, CASE WHEN n = 30000 THEN pg_advisory_xact_lock_shared(7)::text END AS gate FROM generate_series(1, 30000) n
+  out: {from: rows, output_none: {}}
+`
+
+func queueSite(t *testing.T) *servetest.Site {
+	site := servetest.New(t)
+	site.Write("projects/articles.yaml", articles)
+	site.Write("projects/slow report.yaml", slow)
+	site.Serve()
+	return site
+}
+
+// The steps share one browser, as starting it takes longer than they do.
+func TestOperatingTheQueue(t *testing.T) {
+	t.Parallel()
+	b := browse(t, queueSite(t))
+	signInByKeyboard(b)
+	seeEmptyPages(b)
+	runWithParameters(b)
+	mendFailedJob(b)
+	followAndCancelRun(b)
+	pauseByKeyboard(b)
+	pageThroughJobs(b)
+
+	b.click("Sign out")
+	b.open("/console/jobs")
+	assert.Equal(t, "Sign in", b.text("h1"))
+}
+
+func signInByKeyboard(b *browser) {
+	b.open("/console/jobs?status=failed")
+	b.look("sign-in")
+	b.await("label:has(:focus)", "Token")
+	b.leave(chromedp.KeyEvent("guess" + kb.Enter))
+	assert.Contains(b.t, b.text("main"), "That is not the token.")
+	b.await("label:has(:focus)", "Token")
+	b.leave(chromedp.KeyEvent(servetest.Token + kb.Enter))
+	assert.Equal(b.t, "/console/jobs?status=failed", evaluate[string](b, "location.pathname + location.search"))
+}
+
+func seeEmptyPages(b *browser) {
+	assert.Equal(b.t, "No jobs match.", b.text("#list"))
+	b.look("jobs-empty")
+	b.click("Runs")
+	assert.Equal(b.t, "No runs match.", b.text("#list"))
+	b.click("Projects")
+	assert.Regexp(b.t, `^articles healthy 0 – 0 0 never \d{4}-02-29 02:00:00\nslow report healthy 0 – 0 0 never on demand$`, b.text("#projects tbody tr"))
+	b.look("home-empty")
+	b.click("articles")
+	b.look("project-empty")
+}
+
+func runWithParameters(b *browser) {
+	const rows = `[{"n": 50755254975729665}, {"n": 11}, {"n": 2}]`
+	b.fill("parameter.region", "DE")
+	b.fill("parameter.rows", rows)
+	b.fill("parameter.since", "yesterday")
+	b.click("Run")
+	assert.Contains(b.t, b.text("#run [role=alert]"), `parameter since: "yesterday"`)
+	assert.Empty(b.t, b.Rows("SELECT id FROM millrace.jobs"))
+	b.fill("parameter.since", "") // The other fields have kept what was typed.
+	b.click("Run")
+	assert.Equal(b.t, "Added job 1 of articles.", b.text("#note"))
+	assert.Contains(b.t, b.text("#payload"), `"n": 50755254975729665`)
+	b.await(".heading .badge", "succeeded")
+	assert.Equal(b.t, []string{"DE|console"}, b.Rows("SELECT parameters ->> 'region', source FROM millrace.jobs"))
+	b.look("job")
+	b.click("1")
+	assert.Equal(b.t, "3", b.text("#read"))
+	b.look("run")
+	b.click("articles")
+	assert.Equal(b.t, "3\n2\nelse 1", b.text("#graph .label"))
+}
+
+func mendFailedJob(b *browser) {
+	failed := b.Finish("articles", fmt.Sprintf(`{"region": "PL", "rows": {"n": %q}}`, markup))
+	b.click("Projects")
+	assert.Contains(b.t, b.text("#state .notice"), "articles: failed jobs: 1")
+	b.look("home-failed")
+	b.click("1")
+	assert.Contains(b.t, b.text("#list"), markup)
+	b.click(fmt.Sprint(failed.ID))
+	assert.Contains(b.t, b.text("#payload"), markup)
+	assert.Empty(b.t, evaluate[[]struct{}](b, `[...document.querySelectorAll("main img")]`))
+	b.look("job-failed")
+	b.Exec(fmt.Sprintf(`UPDATE millrace.jobs SET parameters = '{"region": "PL", "rows": {"n": 1}}' WHERE id = %d`, failed.ID))
+	b.click("Retry")
+	b.await(".heading .badge", "succeeded")
+}
+
+func followAndCancelRun(b *browser) {
+	gate, err := pgx.Connect(b.t.Context(), b.DB)
+	require.NoError(b.t, err)
+	defer gate.Close(b.t.Context())
+	_, err = gate.Exec(b.t.Context(), "SELECT pg_advisory_lock(7)")
+	require.NoError(b.t, err)
+
+	b.open("/console/runs?status=running")
+	b.Enqueue("slow report", "")
+	b.await("#list tbody tr", `slow report running .* 1 [12]\d,\d{3} 0 0 0`)
+	b.click(b.text("#list tbody a"))
+	b.look("run-live")
+	b.click("Its jobs")
+	b.click("Cancel")
+	b.await("#list .badge", "cancelled")
+}
+
+func pauseByKeyboard(b *browser) {
+	b.open("/console/projects/slow%20report")
+	for range 20 {
+		if b.do(chromedp.KeyEvent(kb.Tab)); b.text(":focus") == "Pause" {
+			break
+		}
+	}
+	require.Equal(b.t, "Pause", b.text(":focus"))
+	b.Exec("SELECT millrace.enqueue('slow report', '{}', run_at => now() + '1 day')")
+	b.await(".figures", "For later 1") // The focus outlasts a live update.
+	b.leave(chromedp.KeyEvent(kb.Enter))
+	assert.Equal(b.t, "paused", b.text(".heading .badge"))
+	assert.Equal(b.t, []string{"slow report"}, b.Rows("SELECT name FROM millrace.projects WHERE paused"))
+	b.click("Resume")
+	assert.Empty(b.t, b.Rows("SELECT name FROM millrace.projects WHERE paused"))
+}
+
+func pageThroughJobs(b *browser) {
+	b.Exec(`INSERT INTO millrace.jobs (project, status, finished_at)
+		SELECT CASE WHEN n % 2 = 0 THEN 'articles' ELSE 'slow report' END, 'cancelled', now() FROM generate_series(1, 220) n`)
+	b.open("/console/jobs")
+	b.fill("project", "articles")
+	b.fill("status", "cancelled")
+	b.click("Filter")
+	seen := b.text("#list tbody td:first-child")
+	for range 2 {
+		b.click("Next page")
+		seen += "\n" + b.text("#list tbody td:first-child")
+	}
+	assert.Equal(b.t, b.Rows("SELECT id FROM millrace.jobs WHERE project = 'articles' AND status = 'cancelled' ORDER BY id DESC"), strings.Split(seen, "\n"))
+	assert.Equal(b.t, "First page", b.text(".pager"))
+	b.look("jobs")
+	b.click("Runs")
+	b.look("runs")
+}

@@ -1,0 +1,151 @@
+package monitor_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/servers"
+	"github.com/millrace/millrace/internal/servetest"
+	"github.com/millrace/millrace/internal/testdb"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+const takesRows = `
+operators:
+  rows: {input_data: {template: {n: 1}}}
+  out: {from: rows, output_none: {}}
+`
+
+const takesNothing = `
+operators:
+  rows: {input_sql: {connection: db, query: SELECT 1 AS n}}
+  out: {from: rows, output_none: {}}
+`
+
+func scrape(site *servetest.Site) string {
+	return site.Request("GET", "/metrics", "", "Authorization: Bearer "+servetest.Token).Body
+}
+
+func promtool(t *testing.T, input string, args ...string) {
+	t.Helper()
+	program, err := exec.LookPath("promtool")
+	if err != nil {
+		program, err = exec.LookPath(servers.ToolDir("prometheus") + "/promtool")
+	}
+	if err != nil {
+		testdb.Require(t, fmt.Errorf("promtool is %w: run scripts/install-tools", servers.ErrNotInstalled))
+	}
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Stdin = strings.NewReader(input)
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, string(output))
+}
+
+func TestMetricsTellWhatHappened(t *testing.T) {
+	t.Parallel()
+	site := servetest.New(t)
+	site.Exec("CREATE TABLE watched (id int PRIMARY KEY)")
+	site.Write("projects/orders.yaml", "triggers: [{notify: {channel: c}}]"+takesRows)
+	site.Write("projects/mirror.yaml", "triggers: [{replication: {tables: [watched]}}]"+takesNothing)
+	site.Write("projects/nightly.yaml", "triggers: [{schedule: '0 2 29 2 *'}, {schedule: '0 3 29 2 *'}]"+takesNothing)
+	site.Serve()
+	assert.Equal(t, http.StatusUnauthorized, site.Request("GET", "/metrics", "").Code)
+	assert.Contains(t, scrape(site), `millrace_runs_total{project="orders",status="failed"} 0`)
+
+	site.Finish("orders", `{"rows": [{"n": 1}, {"n": 2}, {"n": 3}]}`)
+	site.Finish("orders", `{"rows": [{"n": "x"}]}`)
+	site.Exec(`SELECT millrace.pause('nightly');
+		INSERT INTO millrace.jobs (project, created_at, run_at) VALUES
+			('nightly', now() - interval '1 hour', now() - interval '1 hour'), ('nightly', now(), now()), ('nightly', now(), now() + interval '1 day')`)
+	site.Until(func(c *assert.CollectT) {
+		assert.Subset(c, strings.Split(scrape(site), "\n"), []string{
+			`millrace_control_up 1`, `millrace_workers 1`, `millrace_problems 1`,
+			`millrace_runs_total{project="orders",status="succeeded"} 1`,
+			`millrace_runs_total{project="orders",status="failed"} 1`,
+			`millrace_run_duration_seconds_count{project="orders"} 2`,
+			`millrace_rows_total{operation="read",project="orders"} 3`,
+			`millrace_jobs{project="orders",state="failed"} 1`,
+			`millrace_jobs{project="nightly",state="waiting"} 2`,
+			`millrace_jobs{project="nightly",state="scheduled"} 1`,
+			`millrace_oldest_job_age_seconds{project="orders"} 0`,
+			`millrace_project_paused{project="nightly"} 1`,
+			`millrace_project_paused{project="orders"} 0`,
+			`millrace_trigger_up{kind="notify",name="db"} 1`,
+			`millrace_trigger_up{kind="schedule",name="nightly"} 1`,
+			`millrace_trigger_up{kind="replication",name="mirror"} 1`,
+		})
+	})
+	metrics := scrape(site)
+	age, err := strconv.ParseFloat(regexp.MustCompile(`age_seconds\{project="nightly"\} (.*)`).FindStringSubmatch(metrics)[1], 64)
+	require.NoError(t, err)
+	assert.InDelta(t, 3600+300, age, 300)
+	assert.Regexp(t, `millrace_slot_active\{connection="db",project="mirror",slot="millrace_\w+"\} 1`, metrics)
+
+	// The rules and the manual name the metrics that there are.
+	names := func(text string) []string {
+		return regexp.MustCompile(`millrace_[a-z_]+\b`).FindAllString(text, -1)
+	}
+	served := names(strings.Join(regexp.MustCompile(`# TYPE .*`).FindAllString(metrics, -1), " "))
+	rules, err := os.ReadFile("../../docs/alerts.yaml")
+	require.NoError(t, err)
+	assert.Subset(t, served, names(string(rules)))
+	manual, err := os.ReadFile("../../docs/monitoring.md")
+	require.NoError(t, err)
+	assert.Subset(t, names(string(manual)), served)
+	promtool(t, metrics, "check", "metrics")
+}
+
+func TestAlertRules(t *testing.T) {
+	t.Parallel()
+	promtool(t, "", "test", "rules", "testdata/alerts_test.yaml")
+}
+
+// shut makes a database refuse connections and ends those that it has, until the returned function is called.
+func shut(t *testing.T, admin, database string) (reopen func()) {
+	location, err := url.Parse(database)
+	require.NoError(t, err)
+	name := location.Path[1:]
+	testdb.Exec(t, admin, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false")
+	testdb.Exec(t, admin, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '"+name+"'")
+	return func() { testdb.Exec(t, admin, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true") }
+}
+
+func TestReadinessFollowsTheDatabases(t *testing.T) {
+	t.Parallel()
+	admin, source := testdb.Postgres(t), testdb.Postgres(t)
+	site := servetest.New(t, "shop="+source)
+	site.Write("projects/orders.yaml", "triggers: [{notify: {connection: shop, channel: c}}]"+takesRows)
+	site.Serve()
+	await := func(code int, body, metric string) {
+		t.Helper()
+		site.Until(func(c *assert.CollectT) {
+			answer := site.Request("GET", "/readyz", "")
+			assert.Equal(c, code, answer.Code)
+			assert.Equal(c, body+"\n", answer.Body)
+			assert.Contains(c, scrape(site), metric)
+		})
+		assert.Equal(t, http.StatusOK, site.Request("GET", "/healthz", "").Code)
+	}
+	await(http.StatusOK, "ok", `millrace_trigger_up{kind="notify",name="shop"} 1`)
+
+	reopen := shut(t, admin, source)
+	await(http.StatusServiceUnavailable, "a notify trigger does not work at present; see millrace status", `millrace_trigger_up{kind="notify",name="shop"} 0`)
+	reopen()
+
+	reopen = shut(t, admin, site.DB)
+	await(http.StatusServiceUnavailable, "the control database does not answer", "millrace_control_up 0")
+	assert.NotContains(t, scrape(site), "millrace_jobs{", "an unknown backlog must not read as none")
+	reopen()
+	await(http.StatusOK, "ok", "millrace_control_up 1")
+}
