@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/millrace/millrace/engine/internal/graph"
 	"github.com/millrace/millrace/engine/internal/operator"
@@ -68,6 +69,27 @@ func (r *Result) take(outcomes []graph.Outcome) {
 		}
 	}
 	r.Counts = publicCounts(total)
+}
+
+// add takes in the counts and warnings of a further run.
+func (r *Result) add(other Result) {
+	r.Counts = Counts{
+		r.Read + other.Read, r.Inserted + other.Inserted, r.Updated + other.Updated, r.Deleted + other.Deleted,
+		r.Skipped + other.Skipped, r.Rejected + other.Rejected, r.Flagged + other.Flagged,
+	}
+	for name, b := range other.Operators {
+		a := r.Operators[name]
+		r.Operators[name] = OperatorCounts{
+			a.In + b.In, a.Out + b.Out, a.Read + b.Read, a.Inserted + b.Inserted,
+			a.Updated + b.Updated, a.Deleted + b.Deleted, a.Skipped + b.Skipped, a.Rejected + b.Rejected,
+		}
+	}
+	for _, warning := range other.Warnings {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+	r.FollowUp = r.FollowUp || other.FollowUp
 }
 
 func (r *Result) fail(err error) {

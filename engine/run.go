@@ -193,14 +193,17 @@ func (w *Workspace) ForgetReceipts(ctx context.Context, installation, project st
 	return nil
 }
 
-// onTarget lends a session outside any project's lock.
+// onTarget lends a session outside any project's lock, and commits what work has written.
 func (w *Workspace) onTarget(ctx context.Context, connection string, work func(*runtx.Target) error) error {
 	return w.within(ctx, runtx.Plan{Pools: w.pools}, func(run *runtx.Run) error {
 		target, err := run.Target(ctx, connection)
+		if err == nil {
+			err = work(target)
+		}
 		if err != nil {
 			return err
 		}
-		return work(target)
+		return run.Commit(ctx, "")
 	})
 }
 

@@ -98,9 +98,6 @@ func (p *ProjectStatus) problems() (found []string) {
 	if p.Retrying != "" {
 		found = append(found, "a run is being retried: "+p.Retrying)
 	}
-	if p.LastRejected > 0 {
-		found = append(found, fmt.Sprintf("records rejected by the last run: %d", p.LastRejected))
-	}
 	return found
 }
 

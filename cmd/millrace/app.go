@@ -43,18 +43,25 @@ func (a *App) Load(options ...engine.Option) (*engine.Workspace, error) {
 	return engine.Load(a.Dir, options...)
 }
 
-// withProject lends the workspace and one of its projects.
-func withProject(app *App, name string, use func(*engine.Workspace, *engine.Project) error) error {
+// withWorkspace lends the workspace.
+func withWorkspace(app *App, use func(*engine.Workspace) error) error {
 	workspace, err := app.Load()
 	if err != nil {
 		return err
 	}
 	defer workspace.Close()
-	project, err := workspace.Project(name)
-	if err != nil {
-		return err
-	}
-	return use(workspace, project)
+	return use(workspace)
+}
+
+// withProject lends the workspace and one of its projects.
+func withProject(app *App, name string, use func(*engine.Workspace, *engine.Project) error) error {
+	return withWorkspace(app, func(workspace *engine.Workspace) error {
+		project, err := workspace.Project(name)
+		if err != nil {
+			return err
+		}
+		return use(workspace, project)
+	})
 }
 
 func printJSON[T any](out io.Writer, value T) error {

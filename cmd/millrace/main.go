@@ -32,6 +32,11 @@ type commandLine struct {
 	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of the workspace's files, for editors."`
 	Run      runCommand      `cmd:"" help:"Run a project once, here and now."`
 
+	Rejects rejectsCommand `cmd:"" help:"List, show, replay and dismiss rejected records."`
+	Keys    keysCommand    `cmd:"" help:"List, show and forget dictionary entries."`
+	History historyCommand `cmd:"" help:"Show the audited changes of a table, or of one row."`
+	Reset   resetCommand   `cmd:"" help:"Forget a project's cursors and first run."`
+
 	Serve   serveCommand   `cmd:"" help:"Listen for triggers and run jobs, until stopped."`
 	Migrate migrateCommand `cmd:"" help:"Install or update schema millrace in the control database."`
 	Enqueue enqueueCommand `cmd:"" help:"Add a job to the queue."`

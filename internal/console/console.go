@@ -60,6 +60,13 @@ func Routes(workspace func() *engine.Workspace, client *jobs.Client, log zerolog
 	action("jobs/{id}/cancel", cancelJob)
 	page("runs", showRuns)
 	page("runs/{id}", showRun)
+	page("rejects", showRejects)
+	page("rejects/record", showReject)
+	action("rejects/replay", replayRejects)
+	action("rejects/dismiss", dismissRejects)
+	page("keys", showKeys)
+	action("keys/forget", forgetKey)
+	page("history", showHistory)
 	page("", func(*visit) error { return refusal{http.StatusNotFound, "There is no such page."} })
 
 	return []listener.Route{

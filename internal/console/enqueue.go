@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -12,8 +13,7 @@ import (
 
 // runForm asks for a job's parameters, and keeps what was typed if they are refused.
 type runForm struct {
-	Fields  []runField
-	Problem string
+	Fields []runField
 }
 
 type runField struct {
@@ -75,8 +75,7 @@ func runProject(v *visit) error {
 	form := v.runForm(project)
 	payload, err := form.payload(project)
 	if err != nil {
-		form.Problem = err.Error()
-		return v.renderProject(project, form)
+		return v.renderProject(project, form, &problem{http.StatusBadRequest, err.Error()})
 	}
 	added, err := v.client.Enqueue(v.ctx, jobs.Request{Project: project.Name, Payload: payload, Source: "console"})
 	if err != nil {

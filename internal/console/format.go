@@ -18,7 +18,7 @@ const maxShown = 100_000
 
 var functions = template.FuncMap{
 	"link": link, "projectPath": projectPath, "join": strings.Join, "count": humanize.Comma,
-	"when": when, "ago": humanize.Time, "span": span, "took": took, "written": written, "abridged": abridged, "document": document,
+	"when": when, "ago": humanize.Time, "span": span, "took": took, "written": written, "abridged": abridged, "document": document, "rowHistory": rowHistory,
 	"size": func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 }
 

@@ -42,8 +42,9 @@ func (s session) post(path, form string, headers ...string) servetest.Answer {
 }
 
 var (
-	pages   = []string{"", "projects/articles", "jobs", "jobs/1", "runs", "runs/1", "nothing"}
-	actions = []string{"projects/articles/run", "projects/articles/pause", "projects/articles/resume", "jobs/1/retry", "jobs/1/cancel", "sign-out"}
+	pages   = []string{"", "projects/articles", "jobs", "jobs/1", "runs", "runs/1", "rejects", "rejects/record", "keys", "history", "nothing"}
+	actions = []string{"projects/articles/run", "projects/articles/pause", "projects/articles/resume", "jobs/1/retry", "jobs/1/cancel",
+		"rejects/replay", "rejects/dismiss", "keys/forget", "sign-out"}
 )
 
 func TestGuards(t *testing.T) {

@@ -16,11 +16,15 @@ type glance struct {
 	Lag     time.Duration
 	NextDue time.Time
 	Chart   chart
+	// RejectsCounted is false where no rejects are kept, or their target could not be read.
+	Rejects        int64
+	RejectsCounted bool
 }
 
 func (v *visit) glance(report *overview.Report, status jobs.ProjectStatus, runs int) (g glance, err error) {
 	_, unknown := v.workspace.Project(status.Project)
 	g = glance{ProjectStatus: status, Known: unknown == nil, Health: health(status), Lag: overview.Lag(status), NextDue: report.Triggers.NextDue[status.Project]}
+	g.Rejects, g.RejectsCounted = report.Rejects[status.Project]
 	g.Chart, err = v.chart(status.Project, runs)
 	return g, err
 }

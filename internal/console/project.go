@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -31,18 +30,15 @@ func showProject(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.renderProject(project, v.runForm(project))
+	return v.renderProject(project, v.runForm(project), nil)
 }
 
-func (v *visit) renderProject(project *engine.Project, form runForm) error {
+func (v *visit) renderProject(project *engine.Project, form runForm, refused *problem) error {
 	report, err := overview.Gather(v.ctx, v.workspace, v.client)
 	if err != nil {
 		return err
 	}
-	page := &projectPage{frame: frame{Title: project.Name, Section: "projects", Live: true}, Settings: project, Graph: project.Graph(), Form: form}
-	if form.Problem != "" {
-		page.code = http.StatusBadRequest
-	}
+	page := &projectPage{frame: frame{Title: project.Name, Section: "projects", Live: true, Problem: refused}, Settings: project, Graph: project.Graph(), Form: form}
 	status := report.Projects[slices.IndexFunc(report.Projects, func(p jobs.ProjectStatus) bool { return p.Project == project.Name })]
 	if page.glance, err = v.glance(report, status, largeChartRuns); err != nil {
 		return err

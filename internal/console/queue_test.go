@@ -52,7 +52,7 @@ func queueSite(t *testing.T) *servetest.Site {
 	return site
 }
 
-// The steps share one browser, as starting it takes longer than they do.
+// The steps share one browser, which is slow to start.
 func TestOperatingTheQueue(t *testing.T) {
 	t.Parallel()
 	b := browse(t, queueSite(t))
@@ -85,8 +85,12 @@ func seeEmptyPages(b *browser) {
 	b.look("jobs-empty")
 	b.click("Runs")
 	assert.Equal(b.t, "No runs match.", b.text("#list"))
+	for section, advice := range map[string]string{"Rejects": "on_error: reject", "Keys": "key_mode", "History": "audit"} {
+		b.click(section)
+		assert.Contains(b.t, b.text(".empty"), advice)
+	}
 	b.click("Projects")
-	assert.Regexp(b.t, `^articles healthy 0 – 0 0 never \d{4}-02-29 02:00:00\nslow report healthy 0 – 0 0 never on demand$`, b.text("#projects tbody tr"))
+	assert.Regexp(b.t, `^articles healthy 0 – 0 0 – never \d{4}-02-29 02:00:00\nslow report healthy 0 – 0 0 – never on demand$`, b.text("#projects tbody tr"))
 	b.look("home-empty")
 	b.click("articles")
 	b.look("project-empty")

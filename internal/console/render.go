@@ -2,15 +2,18 @@ package console
 
 import (
 	"bytes"
-	"cmp"
 	"embed"
+	"fmt"
 	"html/template"
 	"io/fs"
+	"math"
 	"net/http"
 	"path"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/engine"
 )
 
 const writeTimeout = time.Minute
@@ -37,7 +40,8 @@ type frame struct {
 	Live bool
 	// Note says what the last action did, and Guard is empty unless the visitor has signed in.
 	Note, Guard, Here string
-	code              int
+	// Problem sets the status code. The page shows it where it belongs.
+	Problem *problem
 }
 
 func (f *frame) layout() *frame { return f }
@@ -70,6 +74,17 @@ func paged[T any](v *visit, list []T, parameter string, place func(T) string) ([
 	return list, p
 }
 
+// pagedByOffset reads one page of a list that is kept in a target.
+func pagedByOffset[T any](v *visit, read func(engine.Page) ([]T, error)) ([]T, pager, error) {
+	offset, err := number(v.r.FormValue("offset"))
+	if err != nil {
+		return nil, pager{}, err
+	}
+	list, err := read(engine.Page{Offset: int(min(offset, math.MaxInt32/2)), Limit: pageSize + 1})
+	list, p := paged(v, list, "offset", func(T) string { return fmt.Sprint(offset + pageSize) })
+	return list, p, err
+}
+
 // render sends a page whole or not at all.
 func (v *visit) render(name string, page interface{ layout() *frame }) error {
 	f := page.layout()
@@ -85,7 +100,9 @@ func (v *visit) render(name string, page interface{ layout() *frame }) error {
 	}
 	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Every connection of net/http has one.
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(cmp.Or(f.code, http.StatusOK))
+	if f.Problem != nil {
+		v.w.WriteHeader(f.Problem.code)
+	}
 	_, _ = body.WriteTo(v.w) // The client has gone.
 	return nil
 }

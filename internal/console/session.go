@@ -115,8 +115,7 @@ func guarded(next func(*visit) error) func(*visit) error {
 
 type signInPage struct {
 	frame
-	Back  string
-	Wrong bool
+	Back string
 }
 
 func showSignIn(v *visit) error {
@@ -128,7 +127,7 @@ func signIn(v *visit) error {
 	given := strings.TrimSpace(v.r.PostFormValue("token"))
 	if !v.verify("token", v.token(), signature(v.token(), "token", given)) {
 		v.log.Warn().Str("from", v.r.RemoteAddr).Msg("console: a sign-in with a wrong token")
-		return v.render("sign-in", &signInPage{frame{Title: "Sign in", code: http.StatusForbidden}, v.back(), true})
+		return v.render("sign-in", &signInPage{frame{Title: "Sign in", Problem: &problem{http.StatusForbidden, "That is not the token."}}, v.back()})
 	}
 	v.setCookie(sessionCookie, rand.Text(), sessionLifetime)
 	http.Redirect(v.w, v.r, v.back(), http.StatusSeeOther)

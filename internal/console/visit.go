@@ -28,14 +28,6 @@ type visit struct {
 	session string
 }
 
-// refusal is an error that is the request's fault.
-type refusal struct {
-	code int
-	text string
-}
-
-func (r refusal) Error() string { return r.text }
-
 // readForm refuses here the text that a database would refuse later, with a worse message.
 func (v *visit) readForm() error {
 	err := v.r.ParseForm()
@@ -115,29 +107,3 @@ func (v *visit) done(address, format string, args ...any) error {
 
 // back is the page on which the action's button stood.
 func (v *visit) back() string { return inside(v.r.PostFormValue("back")) }
-
-func (v *visit) fail(err error) {
-	code := http.StatusBadGateway
-	if refused, is := errors.AsType[refusal](err); is {
-		code = refused.code
-	} else if _, is := errors.AsType[*jobs.StateError](err); is {
-		code = http.StatusConflict
-	} else if errors.Is(err, jobs.ErrNotFound) {
-		code = http.StatusNotFound
-	} else if engine.Classify(err) == engine.BadSetup || engine.Classify(err) == engine.BadPayload {
-		code = http.StatusUnprocessableEntity
-	} else if v.ctx.Err() != nil {
-		code, err = http.StatusGatewayTimeout, fmt.Errorf("a database did not answer in time: %w", err)
-	}
-	title := http.StatusText(code)
-	if code >= http.StatusInternalServerError {
-		title = "That did not work"
-	}
-	page := &struct {
-		frame
-		Message, Back string
-	}{frame{Title: title, code: code}, err.Error(), v.back()}
-	if err := v.render("error", page); err != nil {
-		http.Error(v.w, err.Error(), http.StatusInternalServerError)
-	}
-}

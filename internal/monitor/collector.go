@@ -26,6 +26,7 @@ var (
 	problems       = gauge("problems", "Things that need a person, as millrace status lists them.")
 	jobsByState    = gauge("jobs", "Jobs that are waiting, scheduled for later, running or failed.", "project", "state")
 	oldestJob      = gauge("oldest_job_age_seconds", "How long the oldest waiting job has been due; 0 if none waits.", "project")
+	keptRejects    = gauge("kept_rejects", "Rejected records that have neither succeeded nor been dismissed.", "project")
 	paused         = gauge("project_paused", "1 while the project is paused.", "project")
 	projectWorkers = gauge("project_workers", "Live workers that run the project.", "project")
 	retrying       = gauge("project_retrying", "1 while a run waits for its next attempt.", "project")
@@ -108,6 +109,9 @@ func (g gauges) report(report *overview.Report) {
 		if p.LastFinishedAt != nil {
 			g.set(lastRun, float64(p.LastFinishedAt.UnixMilli())/1000, p.Project)
 		}
+	}
+	for project, kept := range report.Rejects {
+		g.set(keptRejects, float64(kept), project)
 	}
 	for _, slot := range report.Triggers.Slots {
 		g.set(slotRetained, float64(max(slot.RetainedBytes, 0)), slot.Name, slot.Connection, slot.Project)

@@ -59,18 +59,25 @@ func TestMetricsTellWhatHappened(t *testing.T) {
 	site.Write("projects/orders.yaml", "triggers: [{notify: {channel: c}}]"+takesRows)
 	site.Write("projects/mirror.yaml", "triggers: [{replication: {tables: [watched]}}]"+takesNothing)
 	site.Write("projects/nightly.yaml", "triggers: [{schedule: '0 2 29 2 *'}, {schedule: '0 3 29 2 *'}]"+takesNothing)
+	site.Exec("CREATE TABLE stock (n int CHECK (n > 0))")
+	site.Write("projects/stock.yaml", strings.Replace(takesRows, "output_none: {}", "output_sql: {connection: db, on_error: reject, table: stock}", 1))
 	site.Serve()
 	assert.Equal(t, http.StatusUnauthorized, site.Request("GET", "/metrics", "").Code)
 	assert.Contains(t, scrape(site), `millrace_runs_total{project="orders",status="failed"} 0`)
 
 	site.Finish("orders", `{"rows": [{"n": 1}, {"n": 2}, {"n": 3}]}`)
 	site.Finish("orders", `{"rows": [{"n": "x"}]}`)
+	site.Finish("stock", `{"rows": [{"n": 1}, {"n": -1}, {"n": -2}]}`)
+	site.Finish("stock", `{"rows": {"n": 2}}`) // A clean run does not hide them.
 	site.Exec(`SELECT millrace.pause('nightly');
 		INSERT INTO millrace.jobs (project, created_at, run_at) VALUES
 			('nightly', now() - interval '1 hour', now() - interval '1 hour'), ('nightly', now(), now()), ('nightly', now(), now() + interval '1 day')`)
 	site.Until(func(c *assert.CollectT) {
 		assert.Subset(c, strings.Split(scrape(site), "\n"), []string{
-			`millrace_control_up 1`, `millrace_workers 1`, `millrace_problems 1`,
+			`millrace_control_up 1`, `millrace_workers 1`, `millrace_problems 2`,
+			`millrace_kept_rejects{project="stock"} 2`,
+			`millrace_rejected_records_total{project="stock"} 2`,
+			`millrace_rows_total{operation="inserted",project="stock"} 2`,
 			`millrace_runs_total{project="orders",status="succeeded"} 1`,
 			`millrace_runs_total{project="orders",status="failed"} 1`,
 			`millrace_run_duration_seconds_count{project="orders"} 2`,

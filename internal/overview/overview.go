@@ -4,6 +4,7 @@ package overview
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,11 +14,16 @@ import (
 	"github.com/millrace/millrace/listener"
 )
 
+// targetTimeout keeps a target that hangs from hiding the state of the queue.
+const targetTimeout = 3 * time.Second
+
 // Report is the state at one moment, across all workers.
 type Report struct {
 	Projects []jobs.ProjectStatus `json:"projects"`
 	Workers  []jobs.WorkerStatus  `json:"workers"`
 	Triggers listener.Status      `json:"triggers"`
+	// Rejects counts the kept rejected records of each project that keeps any, unless its target could not be read.
+	Rejects map[string]int64 `json:"rejects"`
 	// Problems lists all that needs a person.
 	Problems []string `json:"problems"`
 }
@@ -44,7 +50,15 @@ func Gather(ctx context.Context, workspace *engine.Workspace, client *jobs.Clien
 	}
 	slices.SortFunc(report.Projects, func(a, b jobs.ProjectStatus) int { return strings.Compare(a.Project, b.Project) })
 
-	for _, p := range report.Projects {
+	report.Rejects = CountRejects(ctx, workspace)
+
+	for i := range report.Projects {
+		p := &report.Projects[i]
+		if kept, counted := report.Rejects[p.Project]; kept > 0 {
+			p.Problems = append(p.Problems, fmt.Sprintf("rejected records: %d; mend and replay them, or dismiss them", kept))
+		} else if !counted && p.LastRejected > 0 {
+			p.Problems = append(p.Problems, fmt.Sprintf("records rejected by the last run: %d", p.LastRejected))
+		}
 		for _, problem := range p.Problems {
 			report.Problems = append(report.Problems, p.Project+": "+problem)
 		}
@@ -63,4 +77,11 @@ func Lag(project jobs.ProjectStatus) time.Duration {
 		return 0
 	}
 	return max(time.Since(*project.WaitingSince), 0)
+}
+
+// CountRejects is [engine.Workspace.CountRejects] without the targets that are slow to answer.
+func CountRejects(ctx context.Context, workspace *engine.Workspace) map[string]int64 {
+	ctx, cancel := context.WithTimeout(ctx, targetTimeout)
+	defer cancel()
+	return workspace.CountRejects(ctx)
 }

@@ -50,6 +50,8 @@ type Traits struct {
 	Notifies bool
 	// ZeroDates is true where Statement.ZeroDatesAsNull means something.
 	ZeroDates bool
+	// OffsetFetch is true where a page of a result is asked for with OFFSET and FETCH, and not with LIMIT.
+	OffsetFetch bool
 }
 
 // Options are the settings of a connection that its URL does not hold.

@@ -76,3 +76,14 @@ func (c *Column) Cells(values *bus.Vector) (Cells, error) {
 	}
 	return Cells{c, fitted}, nil
 }
+
+// FitAll fits a vector to each column.
+func FitAll(columns []*Column, vectors []*bus.Vector) (cells []Cells, err error) {
+	cells = make([]Cells, len(columns))
+	for i, column := range columns {
+		if cells[i], err = column.Cells(vectors[i]); err != nil {
+			return nil, err
+		}
+	}
+	return cells, nil
+}

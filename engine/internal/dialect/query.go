@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -26,6 +27,21 @@ func (c *Compose) SQL(pieces ...string) *Compose {
 func (c *Compose) Arg(v bus.Value) *Compose {
 	c.args = append(c.args, Arg{v.Type(), v})
 	return c.SQL(c.Dialect.Traits().Syntax.Marker(len(c.args)))
+}
+
+var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", "[", "![")
+
+// Like appends a test that the expression before it holds text, with the wildcards before and after it.
+func (c *Compose) Like(before, text, after string) *Compose {
+	return c.SQL(" LIKE ").Arg(bus.StringValue(before + likeEscapes.Replace(text) + after)).SQL(" ESCAPE '!'")
+}
+
+// Page ends a query that has an ORDER BY, and keeps a part of its result.
+func (c *Compose) Page(offset, limit int) *Compose {
+	if c.Dialect.Traits().OffsetFetch {
+		return c.SQL(fmt.Sprintf(" OFFSET %d ROWS FETCH NEXT %d ROWS ONLY", offset, limit))
+	}
+	return c.SQL(fmt.Sprintf(" LIMIT %d OFFSET %d", limit, offset))
 }
 
 // Statement returns what was appended.

@@ -136,12 +136,9 @@ func (d *Dictionary) Forget(key []*bus.Vector) (dialect.WriteSet, error) {
 }
 
 func fit(columns []*dialect.Column, vectors []*bus.Vector) ([]dialect.Cells, error) {
-	cells := make([]dialect.Cells, len(columns))
-	for i, c := range columns {
-		var err error
-		if cells[i], err = c.Cells(vectors[i]); err != nil {
-			return nil, fault.New(fault.Setup, "a dictionary's key column no longer has the type of its table's; alter it to match: %w", err)
-		}
+	cells, err := dialect.FitAll(columns, vectors)
+	if err != nil {
+		return nil, fault.New(fault.Setup, "a dictionary's key column no longer has the type of its table's; alter it to match: %w", err)
 	}
 	return cells, nil
 }

@@ -158,12 +158,8 @@ func (s *step) SourceKeys() [][]int {
 	for _, b := range s.bindings {
 		keys = append(keys, b.match())
 	}
+	if kept := s.keptMatch(); kept != nil {
+		keys = append(keys, kept)
+	}
 	return keys
-}
-
-// Rereads reports that rows which an output rejects stay unflagged, so that the next run reads them again.
-func (g *Graph) Rereads(output *Node) bool {
-	return slices.ContainsFunc(g.setups(), func(s *SetupInput) bool {
-		return len(s.OnReject) == 0 && slices.Contains(output.upstream(), s.input)
-	})
 }

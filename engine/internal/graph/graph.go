@@ -28,6 +28,8 @@ type Node struct {
 	Traits   operator.Traits
 	Edges    []Edge
 	needs    []*Node
+	// keptMatch stands in for the match of a setup_input in a replay, which flags nothing.
+	keptMatch []string
 }
 
 // Edge is one from.

@@ -162,24 +162,3 @@ func (s *step) publish(ctx context.Context) error {
 	}
 	return nil
 }
-
-// From returns the part of the graph that starts at one output, fed by source in place of its from.
-func (g *Graph) From(output *Node, source operator.Settings) *Graph {
-	feed := &Node{Name: output.Name + " (rejects)", Kind: operator.Kind{Role: operator.Input}, Settings: source}
-	copies := map[*Node]*Node{}
-	part := &Graph{Scope: g.Scope, Nodes: []*Node{feed}}
-	for _, node := range g.Nodes {
-		clone := *node
-		clone.Edges, clone.needs, clone.SetupInput = nil, nil, nil
-		for _, edge := range node.Edges {
-			clone.Edges = append(clone.Edges, Edge{copies[edge.Node], edge.Port})
-		}
-		if node == output {
-			clone.Edges = []Edge{{Node: feed}}
-		}
-		if len(clone.Edges) > 0 && !slices.ContainsFunc(clone.Edges, func(e Edge) bool { return e.Node == nil }) {
-			copies[node], part.Nodes = &clone, append(part.Nodes, &clone)
-		}
-	}
-	return part
-}

@@ -92,3 +92,9 @@ type Finisher interface {
 type Prober interface {
 	Probe(ctx context.Context) error
 }
+
+// Replayer is the Settings of an output that can take a few records outside a whole run.
+type Replayer interface {
+	// ForReplay returns a copy that writes the records it gets, and touches no others.
+	ForReplay() Settings
+}

@@ -116,6 +116,11 @@ func (r *Run) settleSource(ctx context.Context, flags *Flags) error {
 	return nil
 }
 
+// OwesFlags reports that Settle had to leave delivered rows unflagged.
+func (r *Run) OwesFlags() bool {
+	return slices.ContainsFunc(r.Flags, func(f *Flags) bool { return len(f.owed) > 0 })
+}
+
 // holdBack keeps rows that are still owed a flag from being delivered again.
 func (r *Run) holdBack(d *debt, source string) error {
 	for _, f := range r.Flags {

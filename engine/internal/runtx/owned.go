@@ -3,6 +3,7 @@ package runtx
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -114,6 +115,24 @@ func (o *Owned) Find(ctx context.Context, session dialect.Session, vectors ...*b
 		err = o.CheckFormat(found.Values[len(found.Values)-1].At(row))
 	}
 	return found, err
+}
+
+// Quoted lists some columns, by their places, for SQL. prefix is a table's alias and a dot, or empty.
+func (o *Owned) Quoted(d dialect.Dialect, prefix string, places ...int) string {
+	quoted := make([]string, len(places))
+	for i, place := range places {
+		quoted[i] = prefix + d.Quote(o.Columns[place].Name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// Select runs a query of bounded size whose last column is this table's format.
+func (o *Owned) Select(ctx context.Context, session dialect.Session, query *dialect.Compose) ([][]bus.Value, error) {
+	rows, err := dialect.AllRows(ctx, session, query.Statement())
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = o.CheckFormat(rows[i][len(rows[i])-1])
+	}
+	return rows, err
 }
 
 // CheckFormat refuses a row that a later Millrace wrote.

@@ -38,6 +38,7 @@ func (Dialect) Traits() dialect.Traits {
 		Syntax:           syntax,
 		MaxName:          128,
 		TransactionalDDL: true,
+		OffsetFetch:      true,
 		Isolations:       []dialect.Isolation{dialect.ReadCommitted, dialect.RepeatableRead, dialect.Serializable, dialect.Snapshot},
 	}
 }

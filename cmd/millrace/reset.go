@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/millrace/millrace/engine"
+)
+
+type resetCommand struct {
+	Project string `arg:"" help:"The project's name."`
+	paramFlags
+	Unflag bool `help:"Also undo what setup_input has set in the source, so that every row is read again."`
+	JSON   bool `help:"Print JSON."`
+}
+
+func (c *resetCommand) Help() string {
+	return `The next run starts from each cursor's initial value, and empties the tables that have
+truncate_on_first_run or create: recreate_on_first_run. --param narrows it to one branch. Examples:
+
+	millrace reset nightly
+	millrace reset orders --param branch=pl --unflag`
+}
+
+func (c *resetCommand) Run(app *App) error {
+	branch, err := c.params()
+	if err != nil {
+		return err
+	}
+	return withWorkspace(app, func(workspace *engine.Workspace) error {
+		result, failure := workspace.Reset(app.Ctx, engine.ResetRequest{Project: c.Project, Branch: branch, Unflag: c.Unflag})
+		var done strings.Builder
+		for _, u := range result.Unflagged {
+			fmt.Fprintf(&done, "set %s to %s in %s.%s, rows: %d\n", u.Column, u.Text(), u.Connection, u.Table, u.Rows)
+		}
+		for _, name := range result.Forgotten {
+			fmt.Fprintln(&done, "forgot", strings.Replace(name, " [] ", " ", 1))
+		}
+		switch {
+		case failure != nil && done.Len() == 0:
+		case c.JSON:
+			err = printJSON(app.Stdout, result)
+		default:
+			_, err = fmt.Fprint(app.Stdout, cmp.Or(done.String(), "there is no cursor or first run to forget\n"))
+		}
+		return errors.Join(failure, err)
+	})
+}

@@ -1,0 +1,84 @@
+package audit
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Recorded is a change with the change set that holds it.
+type Recorded struct {
+	Change
+	Set  Header
+	Time time.Time
+}
+
+// Key writes a key, given as a text for each of its columns, as the history keeps it.
+func Key(columns []*dialect.Column, texts []string) (string, error) {
+	if len(texts) != len(columns) {
+		return "", fault.New(fault.Setup, "the key is (%s); give a value for each of its columns, in that order", strings.Join(dialect.ColumnNames(columns), ", "))
+	}
+	var key Object
+	for i, column := range columns {
+		value, err := column.Fit(bus.StringValue(texts[i]))
+		if column.Type == bus.Bytes && strings.HasPrefix(texts[i], "sha256:") {
+			value, err = bus.StringValue(texts[i]), nil
+		}
+		if err != nil {
+			return "", fault.New(fault.Setup, "%s: %w", column.Name, err)
+		}
+		key.Add(column.Name, value)
+	}
+	return key.Take(), nil
+}
+
+// Read returns a page of a table's changes, newest first: those of one row, unless key is empty.
+func Read(ctx context.Context, target *runtx.Target, table dialect.Name, key string, offset, limit int) ([]Recorded, error) {
+	sets, err := target.Own(ctx, SetsTable, false)
+	if sets == nil {
+		return nil, err
+	}
+	changes, err := target.Own(ctx, ChangesTable, false)
+	if changes == nil {
+		return nil, err
+	}
+	d := target.Dialect
+	of := func(alias string, table *runtx.Owned) func(...string) string {
+		return func(names ...string) string {
+			for i, name := range names {
+				names[i] = alias + d.Quote(table.Table.Column(name).Name)
+			}
+			return strings.Join(names, ", ")
+		}
+	}
+	c, s, query := of("c.", changes), of("s.", sets), &dialect.Compose{Dialect: d}
+	query.SQL("SELECT ", s("project", "operator", "author", "context", "run_id", "changed_at"), ", ",
+		c("operation", "row_key", "parent_key", "old_values", "new_values", "author", "format"),
+		" FROM ", changes.Table.Name.Quoted(d), " c JOIN ", sets.Table.Name.Quoted(d), " s ON ", s("id"), " = ", c("change_set"),
+		" WHERE ", c("table_name"), " = ").Arg(bus.StringValue(table.String()))
+	if key != "" {
+		query.SQL(" AND ", c("row_key"), " = ").Arg(bus.StringValue(key))
+	}
+	rows, err := changes.Select(ctx, target.Session, query.SQL(" ORDER BY ", c("change_set"), " DESC, ", c("sequence"), " DESC").Page(offset, limit))
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Recorded, len(rows))
+	for i, row := range rows {
+		set, change := row[:6], row[6:]
+		list[i] = Recorded{
+			Set:  Header{Project: set[0].Text(), Operator: set[1].Text(), Author: set[2].Text(), Context: set[3].Text(), RunID: set[4].Int()},
+			Time: set[5].Time().UTC(),
+			Change: Change{
+				Operation: change[0].Text(), Table: table.String(), Key: change[1].Text(), Parent: change[2].Text(),
+				Old: change[3].Text(), New: change[4].Text(), Author: change[5].Text(),
+			},
+		}
+	}
+	return list, nil
+}

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// ResetRequest asks that a project start from the beginning.
+type ResetRequest struct {
+	Project string
+	// Branch narrows it by the parameters that choose a connection, source or table. Without it, all branches are reset.
+	Branch []Param
+	// Unflag also undoes what setup_input has set in the source, in every row.
+	Unflag bool
+}
+
+// ResetResult says what a reset did.
+type ResetResult struct {
+	// Forgotten names the cursors and first runs.
+	Forgotten []string    `json:"forgotten"`
+	Unflagged []Unflagged `json:"unflagged"`
+}
+
+// Unflagged is a source column that a reset has given a value.
+type Unflagged struct {
+	Connection string `json:"connection"`
+	Table      string `json:"table"`
+	Field
+	Rows int64 `json:"rows"`
+}
+
+// Reset forgets a project's cursors and first run, after any run of it that is in
+// progress. It refuses where the next run would empty a table and not read its
+// rows again. After an error, the result holds the branches that were done.
+func (w *Workspace) Reset(ctx context.Context, request ResetRequest) (ResetResult, error) {
+	result := ResetResult{Forgotten: []string{}, Unflagged: []Unflagged{}}
+	p, err := w.Project(request.Project)
+	if err != nil {
+		return result, err
+	}
+	if err := p.graph.CheckReset(request.Unflag); err != nil {
+		return result, err
+	}
+	branches, err := p.branchesWith(request.Branch)
+	for i := 0; err == nil && i < len(branches); i++ {
+		err = w.within(ctx, w.plan(p, branches[i], Request{}), func(run *runtx.Run) error {
+			return p.reset(ctx, run, branches[i], request.Unflag, &result)
+		})
+	}
+	return result, err
+}
+
+func (p *Project) branchesWith(params []Param) ([]operator.Arguments, error) {
+	branches := p.branches()
+	for _, param := range params {
+		declared := p.settings.Parameters.Get(param.Name)
+		if declared == nil {
+			return nil, fault.Wrap(fault.Setup, p.unknownParameter(param.Name))
+		}
+		if !slices.Contains(p.graph.Scope.Branching, param.Name) {
+			return nil, fault.New(fault.Setup, "parameter %s chooses no connection, source or table, so all its values are reset together; leave it out", param.Name)
+		}
+		value, err := bus.Parse(declared.Type.Type, param.Text)
+		if err == nil {
+			err = declared.Allows(value)
+		}
+		if err != nil {
+			return nil, fault.New(fault.Setup, "parameter %s: %w", param.Name, err)
+		}
+		branches = slices.DeleteFunc(branches, func(a operator.Arguments) bool { return a.Get(param.Name).Value.KeyText() != value.KeyText() })
+	}
+	return branches, nil
+}
+
+// reset commits the source before the target: a crash between them delivers rows again, and loses none.
+func (p *Project) reset(ctx context.Context, run *runtx.Run, arguments operator.Arguments, unflag bool, result *ResetResult) error {
+	var unflagged []Unflagged
+	if unflag {
+		// A flag that is still owed would be set after the others were undone.
+		if err := run.Settle(ctx); err != nil {
+			return err
+		}
+		if run.OwesFlags() {
+			return fault.New(fault.TryAgain, "source rows that an earlier run has delivered are locked, and not yet flagged; try again when they are free")
+		}
+		columns, err := p.graph.Unflag(ctx, run, arguments)
+		if err != nil {
+			return err
+		}
+		for _, c := range columns {
+			unflagged = append(unflagged, Unflagged{c.Connection, c.Table, Field{c.Column, textOf(c.Value)}, c.Rows})
+		}
+	}
+	forgotten, err := run.ForgetState(ctx, func(name string) bool { return operator.IsStateOf(name, run.Branch) })
+	if err == nil {
+		err = run.Commit(ctx, "")
+	}
+	if err == nil {
+		slices.Sort(forgotten)
+		result.Forgotten, result.Unflagged = append(result.Forgotten, forgotten...), append(result.Unflagged, unflagged...)
+	}
+	return err
+}

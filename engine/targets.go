@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/names"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/sqlout"
+	"github.com/millrace/millrace/engine/internal/runtx"
+)
+
+// Target is a table that the workspace writes.
+type Target struct {
+	Connection string   `json:"connection"`
+	Table      string   `json:"table"`
+	Projects   []string `json:"projects"`
+	// Standardized is true if a project keeps a dictionary for it, and Audited if one keeps its history.
+	Standardized bool `json:"standardized"`
+	Audited      bool `json:"audited"`
+
+	uses []tableUse
+}
+
+// tableUse is a table's settings in one branch of one output.
+type tableUse struct {
+	*sqlout.Table
+	arguments operator.Arguments
+}
+
+func (u tableUse) name() dialect.Name { return dialect.ParseName(u.Name.In(u.arguments)) }
+
+// String is connection.table.
+func (t Target) String() string { return t.Connection + "." + t.Table }
+
+// Targets lists the tables that the projects write, by name.
+func (w *Workspace) Targets() []Target {
+	byName := map[string]*Target{}
+	for _, project := range w.projects {
+		for _, writer := range project.graph.Writers() {
+			settings := writer.Settings.(*sqlout.Settings)
+			for _, arguments := range project.branches() {
+				for _, table := range settings.Tables() {
+					t := &Target{Connection: settings.Connection.In(arguments), Table: table.Name.In(arguments)}
+					t = cmp.Or(byName[t.String()], t)
+					byName[t.String()], t.uses = t, append(t.uses, tableUse{table, arguments})
+					t.Projects = slices.Compact(append(t.Projects, project.Name))
+					t.Standardized, t.Audited = t.Standardized || table.Standardized(), t.Audited || settings.Audit != nil && settings.Audit.Enabled
+				}
+			}
+		}
+	}
+	var targets []Target
+	for _, t := range byName {
+		targets = append(targets, *t)
+	}
+	slices.SortFunc(targets, func(a, b Target) int { return strings.Compare(a.String(), b.String()) })
+	return targets
+}
+
+// Target finds one of Targets as connection.table or, where only one connection has it, as table.
+func (w *Workspace) Target(name string) (Target, error) {
+	targets := w.Targets()
+	var known, alike []string
+	for _, t := range targets {
+		if known = append(known, t.String()); strings.EqualFold(t.Table, name) || strings.EqualFold(dialect.ParseName(t.Table).Table, name) {
+			alike = append(alike, t.String())
+		}
+	}
+	at := names.Pick(name, known)
+	switch {
+	case at >= 0:
+		return targets[at], nil
+	case len(alike) == 1:
+		return targets[slices.Index(known, alike[0])], nil
+	case len(alike) > 1:
+		return Target{}, fault.New(fault.Setup, "%q could be %s; name one of them", name, strings.Join(alike, " or "))
+	}
+	return Target{}, fault.New(fault.Setup, "no project writes a table %q%s", name, names.Hint(name, known))
+}
+
+// onTable lends a session and the table's description, outside any project's lock, and commits what work writes.
+func (w *Workspace) onTable(ctx context.Context, t Target, work func(*runtx.Target, *dialect.Table) error) error {
+	return w.onTarget(ctx, t.Connection, func(target *runtx.Target) error {
+		table, err := target.Describe(ctx, dialect.ParseName(t.Table))
+		if err != nil {
+			return err
+		}
+		return work(target, table)
+	})
+}

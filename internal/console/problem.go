@@ -1,0 +1,57 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
+)
+
+// refusal is an error that is the request's fault.
+type refusal struct {
+	code int
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+
+// problem is an error as a page tells of it.
+type problem struct {
+	code int
+	text string
+}
+
+func (p *problem) String() string { return p.text }
+
+// problem is nil for no error.
+func (v *visit) problem(err error) *problem {
+	refused, isRefusal := errors.AsType[refusal](err)
+	_, wrongState := errors.AsType[*jobs.StateError](err)
+	switch {
+	case err == nil:
+		return nil
+	case isRefusal:
+		return &problem{refused.code, err.Error()}
+	case wrongState:
+		return &problem{http.StatusConflict, err.Error()}
+	case errors.Is(err, jobs.ErrNotFound) || errors.Is(err, engine.ErrNotKept):
+		return &problem{http.StatusNotFound, err.Error()}
+	case slices.Contains([]engine.Failure{engine.BadSetup, engine.BadPayload, engine.BadData}, engine.Classify(err)):
+		return &problem{http.StatusUnprocessableEntity, err.Error()}
+	case v.ctx.Err() != nil:
+		return &problem{http.StatusGatewayTimeout, "A database did not answer in time: " + err.Error()}
+	}
+	return &problem{http.StatusBadGateway, err.Error()}
+}
+
+func (v *visit) fail(err error) {
+	page := &struct {
+		frame
+		Back string
+	}{frame{Title: "That did not work", Problem: v.problem(err)}, v.back()}
+	if err := v.render("error", page); err != nil {
+		http.Error(v.w, err.Error(), http.StatusInternalServerError)
+	}
+}
