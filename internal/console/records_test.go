@@ -73,8 +73,9 @@ func TestMendingRecords(t *testing.T) {
 func mendBrokenRow(b *browser) {
 	b.Finish("orders", "")
 	b.click("Projects")
-	assert.Contains(b.t, b.text("#state .notice"), "orders: rejected records: 1")
+	b.await("#state .notice", "orders: rejected records: 1")
 	b.click("orders")
+	b.await(".figures", "Rejects 1")
 	assert.Equal(b.t, "sale_id the parent’s id\nid line_id\nsku sku\nqty qty", b.text(".tree ul tbody tr"))
 	b.look("project")
 	b.click("1")
@@ -92,7 +93,7 @@ func mendBrokenRow(b *browser) {
 	assert.Equal(b.t, "No rejected records.", b.text("#list"))
 	assert.Equal(b.t, []string{"60|0"}, b.Rows("SELECT count(*), (SELECT count(*) FROM orders WHERE NOT synced) FROM sales"))
 	b.click("Projects")
-	assert.Equal(b.t, "healthy\nhealthy", b.text("#projects .badge"))
+	b.await("#projects .badge", "^healthy\nhealthy$")
 }
 
 func dismissRejects(b *browser) {
