@@ -141,7 +141,7 @@ operators:
   load: {from: named, output_sql: {connection: db, on_error: reject, `+settings+`}}
   copy: {from: load, output_sql: {connection: db, pre: [{delete_all: true}], table: copy}}
   export: {from: load, output_file: {path: all.csv, format: csv}}
-  total: {from: load, group: {columns: {qty: {sum: qty}}}}
+  total: {from: load, group: {sum: [qty]}}
   totals: {from: total, output_sql: {connection: db, table: totals}}`,
 				guardedTarget, "CREATE TABLE copy (id int); CREATE TABLE totals (qty int)")
 			s.run("")
