@@ -37,6 +37,7 @@ linters:
       exclude-functions: # deferred, where they follow a commit or an earlier error
         - (github.com/jackc/pgx/v5.Tx).Rollback
         - (*database/sql.Tx).Rollback
+        - (*github.com/millrace/millrace/internal/projecttest.Workspace).Fails # has checked the error that it returns
     errorlint:
       errorf: false # %v keeps a cause out of the chain on purpose
     staticcheck:

@@ -16,7 +16,7 @@ func TestOneMailForTheRun(t *testing.T) {
 	t.Parallel()
 	o := newOffice(t)
 	o.Header = "parameters: {region: {default: Łódź}}"
-	o.Write("body.html", "\uFEFF"+`<a href="/?n={{.name}}">{{.name}}</a>{{join "item" "<>" .Records}}`)
+	o.Write("body.html", "\uFEFF"+`<a href="/?n={{.name}}">{{.name}}</a>{{join "item" "<>" .Records}}{{range $i, $r := .Records}}{{$i}}{{$r.sku}}{{end}}`)
 	result := o.Run(o.project(orders, `to: [{address: boss@DOMAIN, name: 'Boß, The'}, 'Eve <eve@DOMAIN>'], cc: cc@DOMAIN, bcc: bcc@DOMAIN, reply_to: help@DOMAIN,
 		priority: high, subject: '{{.Count}} in {{.Params.region}}', text: "{{.name}}\n.\n{{range .Records}}{{.sku}};{{end}}",
 		html_file: body.html, templates: {item: '<i>{{.price}}</i>'}`)...)
@@ -24,7 +24,7 @@ func TestOneMailForTheRun(t *testing.T) {
 	require.Equal(t, []string{"boss,eve|4 in Łódź|Zoë <b>\r\n.\r\nx;y;z;;"}, o.summary())
 
 	m, at := o.inbox()[0], "@"+o.box.Domain
-	require.Equal(t, `<a href="/?n=Zo%c3%ab%20%3cb%3e">Zoë &lt;b&gt;</a><i>1.50</i>&lt;&gt;<i>2</i>&lt;&gt;<i>3</i>&lt;&gt;<i></i>`, m.HTML)
+	require.Equal(t, `<a href="/?n=Zo%c3%ab%20%3cb%3e">Zoë &lt;b&gt;</a><i>1.50</i>&lt;&gt;<i>2</i>&lt;&gt;<i>3</i>&lt;&gt;<i></i>0x1y2z3`, m.HTML)
 	require.Equal(t, [][]person{{{"", "shop@example.com"}}, {{"Boß, The", "boss" + at}, {"Eve", "eve" + at}}, {{"", "cc" + at}}, {{"", "bcc" + at}}, {{"", "help" + at}}},
 		[][]person{{m.From}, m.To, m.Cc, m.Bcc, m.ReplyTo})
 	require.Equal(t, "high", o.headers(m).Get("Importance"))
