@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -131,5 +133,8 @@ func read(column *bus.Column, value driver.Value) bus.Value {
 
 func resultColumn(t stdsql.ColumnType, _ dialect.Statement) (bus.Column, stdsql.Decode) {
 	column := newColumn(t.Name, t.DatabaseType).Column
+	// SQLite pads nothing, but keeps the padding of rows that were copied from a database that does.
+	kind, _, _ := strings.Cut(strings.ToUpper(t.DatabaseType), "(")
+	column.Padded = slices.Contains([]string{"CHAR", "NCHAR", "CHARACTER"}, strings.TrimSpace(kind))
 	return column, func(into *bus.Vector, value driver.Value) { into.Append(read(&column, value)) }
 }

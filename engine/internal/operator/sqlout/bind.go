@@ -341,7 +341,7 @@ func (o *output) bindOutputs(t *table) error {
 	for i, at := range t.key {
 		f := t.fields[at]
 		referenced := slices.ContainsFunc(t.References.Keys(), func(name string) bool { return t.info.Column(name) == f.column })
-		mayDiffer := i == t.generated || len(t.natural) > 0 || referenced
+		mayDiffer := i == t.generated || len(t.natural) > 0 || referenced || t.Standardized() && len(t.SourceKey) > 0
 		if f.source != none && mayDiffer && o.leaving[f.source] == o.entering[f.source] {
 			put(o.entering[f.source].Name, i)
 		}

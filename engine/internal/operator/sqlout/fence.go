@@ -24,11 +24,13 @@ func (o *output) needsFence() bool {
 	if o.settings.Commit == "run" || !o.env.Run.Resumable {
 		return false
 	}
-	return slices.ContainsFunc(o.env.SourceKeys(), func(match []int) bool {
-		keyIsMatched := o.root.keyed && !o.root.placeholders() && o.sourceID.column == none && o.root.operation == none &&
-			!slices.ContainsFunc(o.root.sourceKey, func(column int) bool { return !slices.Contains(match, column) })
-		return len(o.root.children) == 0 || !keyIsMatched
-	})
+	return slices.ContainsFunc(o.env.SourceKeys(), func(match []int) bool { return len(o.root.children) == 0 || !o.keyIsAmong(match) })
+}
+
+// keyIsAmong reports that rows which agree in those bus columns are about one row of the root.
+func (o *output) keyIsAmong(columns []int) bool {
+	return o.root.keyed && !o.root.placeholders() && o.sourceID.column == none && o.root.operation == none &&
+		!slices.ContainsFunc(o.root.sourceKey, func(column int) bool { return !slices.Contains(columns, column) })
 }
 
 func (f *fence) build(rows *bus.Spool, matches [][]int) error {

@@ -22,6 +22,9 @@ type rows struct {
 	// cells holds each field's values, and kept each kept column's once the rows are written.
 	cells, kept []*bus.Vector
 	forward     []forwardCell
+	resolved    []resolvedColumn
+	// The steps done..due-1 are being written: all of them, unless rows of one record depend on each other.
+	done, due int
 }
 
 func (r *rows) len() int { return len(r.steps) }
@@ -44,7 +47,7 @@ func take(vector *bus.Vector, rising []int) *bus.Vector {
 
 func (r *rows) where(wanted func(s *step) bool) []int {
 	var subset []int
-	for i := range r.steps {
+	for i := r.done; i < r.due; i++ {
 		if wanted(&r.steps[i]) {
 			subset = append(subset, i)
 		}
@@ -64,12 +67,13 @@ func (w *wave) gather(t *table, up *rows) *rows {
 	base := w.chunk.starts[w.from]
 	for record := w.from; record < w.to && !t.writesNothing(); record++ {
 		g.recordBegins, g.alone = r.len(), w.chunk.starts[record+1]-w.chunk.starts[record] == 1
-		for row := w.chunk.starts[record]; row < w.chunk.starts[record+1] && !w.isBad(record); row++ {
+		for row := w.chunk.starts[record]; row < w.chunk.starts[record+1] && (w.locating || !w.isBad(record)); row++ {
 			if err := g.add(record, row-base); err != nil {
 				w.mark(record, err)
 			}
 		}
 	}
+	r.due = r.len()
 	for _, child := range t.children {
 		if !w.locating {
 			r.children = append(r.children, w.gather(child, r))
@@ -103,6 +107,9 @@ func (g *gatherer) add(record, row int) error {
 		}
 	}
 	if earlier := g.repeatOf(s.parent, row); earlier != none {
+		if t.operation != none && !strings.EqualFold(g.batch.At(row, t.operation).Text(), g.batch.At(g.busRow[earlier], t.operation).Text()) {
+			return fault.New(fault.BadData, "%s: one record has two operations for a row with children; send each as a record of its own", t)
+		}
 		if existing := g.steps[earlier].existing; existing == updateRow || existing == replaceRow {
 			g.busRow[earlier] = row
 		}
@@ -124,7 +131,7 @@ func (g *gatherer) repeatOf(parent, row int) int {
 	t, origin := g.table, g.batch.Origin(row)
 	keyed, leaf := t.hasKey(g.batch, row), len(t.children) == 0
 	switch {
-	case g.alone:
+	case g.alone, g.up == nil && origin.Record == 0 && leaf:
 		return none
 	case g.up == nil && origin.Record == 0:
 		if g.len() > g.recordBegins {
@@ -187,6 +194,8 @@ func (g *gatherer) direct(s *step, row int) error {
 		above := g.up.steps[s.parent]
 		if s.ignored = above.ignored; t.OnExisting == "" && above.existing != unset && above.existing != deleteRow {
 			s.existing = above.existing
+		} else if t.OnExisting == "" && s.existing == deleteRow {
+			s.existing = skipRow // a parent that is not deleted after all needs its children
 		}
 	}
 	if t.operation != none {

@@ -47,11 +47,27 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 	if s.Commit == "record" {
 		o.cutter.limit = 1
 	}
-	if len(o.root.children) > 0 && !s.Grouped {
-		o.regrouper = regroup.New(o.entering, o.recordKey)
-	}
 	o.oneByOne = len(s.Each) > 0 || slices.ContainsFunc(o.root.all()[1:], func(t *table) bool { return t.call != nil })
 	return o, nil
+}
+
+// arrange decides how rows become records. It depends on setup_input, which is bound only after Open.
+func (o *output) arrange() {
+	o.arranged, o.bySourceRow = true, o.sourceRowsThatMustNotPart()
+	if (len(o.root.children) > 0 || o.bySourceRow != nil) && !o.settings.Grouped {
+		o.regrouper = regroup.New(o.entering, o.recordKey)
+	}
+}
+
+// sourceRowsThatMustNotPart returns what setup_input matches, where the rows of one source row must be rejected together:
+// one bad row leaves it unflagged, and every later run would store the good ones again.
+func (o *output) sourceRowsThatMustNotPart() []int {
+	t, matches := o.root, o.env.SourceKeys()
+	findsItsRows := t.looksUp && (!t.placeholders() || len(t.natural) > 0)
+	if !o.settings.rejects() || len(t.children) > 0 || len(matches) != 1 || findsItsRows || o.keyIsAmong(matches[0]) {
+		return nil
+	}
+	return matches[0]
 }
 
 // openForDeletes finds the dictionaries that other projects keep for tables that this one may delete from.

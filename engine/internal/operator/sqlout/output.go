@@ -32,6 +32,9 @@ type output struct {
 	survey    survey
 	fence     fence
 	cutter    cutter
+	// bySourceRow, if set, are the bus columns whose equal values make rows without children one record.
+	bySourceRow []int
+	arranged    bool
 	// window is the most records in a wave, and oneByOne makes it 1.
 	window   int
 	oneByOne bool
@@ -70,6 +73,9 @@ func (o *output) mayRedo() bool {
 
 // Push implements operator.Operator.
 func (o *output) Push(ctx context.Context, _ int, batch *bus.Batch) error {
+	if !o.arranged {
+		o.arrange()
+	}
 	o.survey.note(o, batch)
 	switch {
 	case o.regrouper != nil:

@@ -57,8 +57,10 @@ type storedRow struct {
 	entryID  bus.Value
 	// untracked marks an adopted row whose tracking column is still empty.
 	untracked bool
-	// parent is the text of its links, and natural that of the match_on values that the wave gave it.
+	// parent is the text of its links, and natural that of its match_on values, where those are known.
 	parent, natural string
+	// renamed marks a row whose match_on values the wave may have changed.
+	renamed bool
 	// record is the last that had a step for it, or none.
 	record  int
 	updates int
@@ -81,10 +83,10 @@ type planner struct {
 func (w *wave) plan(r *rows, found []finding) error {
 	p := planner{wave: w, rows: r, drawer: none}
 	if r.table.looksUp {
-		p.slab = make([]storedRow, 0, r.len())
-		p.byName, p.byKey, p.byNatural, p.spellings = make(map[string]*storedRow, r.len()), map[string]*storedRow{}, map[string]*storedRow{}, map[string]string{}
+		p.slab = make([]storedRow, 0, r.due-r.done)
+		p.byName, p.byKey, p.byNatural, p.spellings = make(map[string]*storedRow, r.due-r.done), map[string]*storedRow{}, map[string]*storedRow{}, map[string]string{}
 	}
-	for i := range r.steps {
+	for i := r.done; i < r.due; i++ {
 		switch s := &r.steps[i]; {
 		case w.isBad(s.record):
 			s.act = omit
@@ -110,10 +112,14 @@ func (p *planner) decide(i int, f *finding) error {
 			return p.fail(s, fault.New(fault.BadData, "%s: match_on finds %d rows with %s; make those columns unique", t, f.matches, p.describeRow(i, t.natural)))
 		}
 		if row = p.identify(i, f); row == nil {
-			return p.cutBefore(s.record)
+			return p.wait(i)
 		}
 	}
-	repeats := row.record != none && row.record != s.record
+	touched := row.record != none
+	repeats := touched && row.record != s.record
+	if touched && row.removed || repeats && t.readsBack() {
+		return p.wait(i)
+	}
 	rule := s.missing
 	if row.exists {
 		rule = s.existing
@@ -123,14 +129,11 @@ func (p *planner) decide(i int, f *finding) error {
 		if s.act = pass; row.exists {
 			s.act, s.stored = ignore, row
 		}
-		if repeats && (row.removed || t.readsBack()) {
-			return p.cutBefore(s.record)
-		}
 		row.record = s.record
 		return nil
 	}
-	if repeats && (row.removed || rule == deleteRow || rule == replaceRow || t.prunesChildren() || t.readsBack()) {
-		return p.cutBefore(s.record)
+	if touched && (rule == deleteRow || rule == replaceRow) || repeats && t.prunesChildren() {
+		return p.wait(i)
 	}
 	if row.exists {
 		if err := p.checkMove(i, row, rule); err != nil || p.isBad(s.record) {
@@ -150,8 +153,8 @@ func (p *planner) decide(i int, f *finding) error {
 	if s.act == insert && t.entryField != none && !named {
 		row.entryID = dictionary.EntryID(f.sourceID, f.sourceKey)
 	}
-	if s.act != leave && s.act != remove && f.natural != "" {
-		row.natural, p.byNatural[f.natural] = f.natural, row
+	if t.Standardized() && len(t.natural) > 0 {
+		p.noteNatural(s, f.natural)
 	}
 	s.enters = t.Standardized() && !named && f.entry.Row == nil && s.act != remove
 	if s.enters && t.entryField != none && row.entryID.IsNull() {
@@ -160,15 +163,34 @@ func (p *planner) decide(i int, f *finding) error {
 	return nil
 }
 
-// identify returns the stored row of a name that is new to the wave, or nil if only the target can tell once the earlier records are written.
+// wait leaves a row, and all after it, to be looked up again when those before it are written.
+func (p *planner) wait(i int) error {
+	p.due = i
+	return p.isolate(p.steps[i].record)
+}
+
+// noteNatural keeps track of what a later row may adopt.
+func (p *planner) noteNatural(s *step, natural string) {
+	switch row := s.stored; {
+	case s.act == insert:
+		row.natural, p.byNatural[natural] = natural, row
+	case (s.act == update || s.act == replace) && (natural != row.natural || natural == ""):
+		row.natural, row.renamed, p.byNatural[natural] = "", true, row
+	}
+}
+
+// identify returns the stored row of a name that is new to the wave, or nil if only the target can tell once the earlier rows are written.
 func (p *planner) identify(i int, f *finding) *storedRow {
-	t, record := p.table, p.steps[i].record
+	t := p.table
 	adopts := f.entry.Row == nil && f.natural != ""
-	if row := p.byNatural[f.natural]; adopts && row != nil && row.natural == f.natural {
+	if row := p.byNatural[f.natural]; adopts && row != nil {
+		if row.renamed || f.row != nil {
+			return nil
+		}
 		return row
 	}
 	if f.row == nil {
-		if record != p.from && p.mayExistByNow(i, f) {
+		if p.mayExistByNow(i, f) {
 			return nil
 		}
 		return p.newRow()
@@ -176,7 +198,7 @@ func (p *planner) identify(i int, f *finding) *storedRow {
 	key := string(textOf(nil, f.row, t.keyColumns))
 	row := p.byKey[key]
 	if row != nil {
-		if adopts && row.natural != "" && row.record != record {
+		if adopts && row.renamed {
 			return nil
 		}
 		return row
@@ -187,8 +209,10 @@ func (p *planner) identify(i int, f *finding) *storedRow {
 	if !slices.ContainsFunc(links, bus.Value.IsNull) {
 		row.parent = string(textOf(nil, links, t.columnsOf(t.linkFields())))
 	}
-	if adopts && t.entryField != none {
-		row.entryID = f.row[len(f.row)-1]
+	if adopts {
+		if row.natural = f.natural; t.entryField != none {
+			row.entryID = f.row[len(f.row)-1]
+		}
 	}
 	p.byKey[key] = row
 	return row
@@ -199,7 +223,7 @@ func (p *planner) newRow() *storedRow {
 	return &p.slab[len(p.slab)-1]
 }
 
-// mayExistByNow reports that an earlier record may insert this row under another name:
+// mayExistByNow reports that an earlier step may insert this row under another name:
 // with a generated key, or in a spelling that the target takes for the same.
 func (p *planner) mayExistByNow(i int, f *finding) bool {
 	t := p.table
@@ -213,22 +237,10 @@ func (p *planner) mayExistByNow(i int, f *finding) bool {
 	if text == "" || !slices.ContainsFunc(t.finder(), func(at int) bool { return t.fields[at].column.Type == bus.String }) {
 		return false
 	}
-	if len(p.spellings) == 0 {
-		p.spellEarlier(i)
-	}
 	loose := p.looseText(t.finder(), i)
 	earlier, seen := p.spellings[loose]
 	p.spellings[loose] = text
 	return seen && earlier != text
-}
-
-// spellEarlier notes the rows of the wave's first record, for which nothing was asked.
-func (p *planner) spellEarlier(before int) {
-	for i := range before {
-		if p.steps[i].act == insert {
-			p.spellings[p.looseText(p.table.finder(), i)] = p.keyText(p.table.finder(), i)
-		}
-	}
 }
 
 func (r *rows) looseText(fields []int, i int) string {
@@ -252,7 +264,7 @@ func loosely(text string) string {
 func (p *planner) take(i int, row *storedRow, rule rule) {
 	s := &p.steps[i]
 	s.stored = row
-	switch touched := row.record != none; {
+	switch {
 	case !row.exists && rule == insertRow:
 		s.act, row.exists, row.inserter, row.key = insert, true, i, nil
 		if t := p.table; t.generated != none && p.drawer == none && p.cells[t.key[t.generated]].Cell(i).IsAbsent() {
@@ -260,11 +272,11 @@ func (p *planner) take(i int, row *storedRow, rule rule) {
 		}
 	case !row.exists:
 		s.act, s.stored = pass, nil
-	case rule == deleteRow && row.inserter == none:
+	case rule == deleteRow:
 		s.act, row.exists, row.removed = remove, false, true
-	case rule == replaceRow && !touched:
+	case rule == replaceRow:
 		s.act, row.removed = replace, true
-	case rule == updateRow || rule == replaceRow:
+	case rule == updateRow:
 		s.act, s.layer = update, row.updates
 		row.updates++
 	default:
@@ -287,11 +299,8 @@ func (p *planner) checkMove(i int, row *storedRow, rule rule) error {
 		return nil
 	}
 	if t.Reparent || !t.Standardized() && len(t.natural) == 0 && t.info.IsUnique(t.keyColumns) && rule != skipRow {
-		switch {
-		case s.record != p.from:
-			return p.cutBefore(s.record)
-		case p.to-p.from > 1 && t.prunes():
-			return p.cutBefore(s.record + 1)
+		if s.record != p.from || t.prunes() {
+			return p.isolate(s.record)
 		}
 		return nil
 	}

@@ -12,9 +12,9 @@ import (
 )
 
 // pruneChildren deletes the stored children that their parents' records no longer have.
-func (w *wave) pruneChildren(ctx context.Context, r *rows) error {
+func (w *wave) pruneChildren(ctx context.Context, r *rows, found []finding) error {
 	t := r.table
-	if t.up == nil || !t.prunes() {
+	if t.up == nil || !t.prunes() || r.done > 0 {
 		return nil
 	}
 	parents := r.up.where(func(s *step) bool { return s.act == update || s.act == leave })
@@ -31,16 +31,20 @@ func (w *wave) pruneChildren(ctx context.Context, r *rows) error {
 	if err != nil || len(stored.Keys) == 0 {
 		return err
 	}
-	delivered := make(map[string]bool, r.len())
-	for _, s := range r.steps {
-		if s.stored != nil && s.stored.key != nil {
-			delivered[string(textOf(nil, s.stored.key, t.keyColumns))] = true
+	type delivery struct {
+		record int
+		key    string
+	}
+	delivered := make(map[delivery]bool, r.len())
+	for i, s := range r.steps {
+		if row := found[i].row; row != nil {
+			delivered[delivery{s.record, string(textOf(nil, row, t.keyColumns))}] = true
 		}
 	}
 	var doomed []int
 	var key []byte
-	for m := range stored.Keys {
-		if key = appendStoredKey(key[:0], t, stored.Values, m); !delivered[string(key)] {
+	for m, parent := range stored.Keys {
+		if key = appendStoredKey(key[:0], t, stored.Values, m); !delivered[delivery{r.up.steps[parents[parent]].record, string(key)}] {
 			doomed = append(doomed, m)
 		}
 	}
@@ -76,11 +80,16 @@ func (w *wave) spare(ctx context.Context, r *rows) error {
 		subset = r.where(func(s *step) bool { return s.act != omit })
 		subset = slices.DeleteFunc(subset, func(i int) bool { return r.keyText(t.key, i) == "" })
 	}
-	stored, err := w.session.Match(ctx, dialect.Match{Table: t.info, Keys: r.cellsOf(t.key, subset), Return: t.keyColumns})
+	return w.spareMatches(ctx, r.cellsOf(t.key, subset))
+}
+
+func (o *output) spareMatches(ctx context.Context, keys []dialect.Cells) error {
+	t := o.root
+	stored, err := o.session.Match(ctx, dialect.Match{Table: t.info, Keys: keys, Return: t.keyColumns})
 	var key []byte
 	for m := 0; err == nil && m < len(stored.Keys); m++ {
 		key = append(appendStoredKey(key[:0], t, stored.Values, m), spared)
-		err = w.delivered.Add(key, nil)
+		err = o.delivered.Add(key, nil)
 	}
 	return err
 }
@@ -106,13 +115,20 @@ func (o *output) spareRejected(ctx context.Context, c *chunk) error {
 	r := w.gather(o.root, nil)
 	w.fit(r)
 	clear(bad.causes)
-	found, err := w.lookUp(ctx, r)
+	if err := w.translate(ctx, r); err != nil {
+		return err
+	}
+	found, err := w.locate(ctx, r)
 	for i := 0; err == nil && i < len(found); i++ {
 		if row := found[i].row; row != nil {
 			err = o.delivered.Add(append(textOf(nil, row, o.root.keyColumns), spared), nil)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	ambiguous := slices.DeleteFunc(bus.Sequence(len(found)), func(i int) bool { return found[i].matches < 2 })
+	return o.spareMatches(ctx, r.cellsOf(o.root.finder(), ambiguous))
 }
 
 // pruneRoot deletes the rows that the run neither delivered nor rejected.
@@ -144,13 +160,31 @@ func (o *output) pruneRoot(ctx context.Context) error {
 	}
 	var doomed bus.Spool
 	defer doomed.Close()
-	if err := o.listUndelivered(bus.NewBuilder(schema), &doomed); err != nil {
-		return err
+	undelivered, err := o.listUndelivered(bus.NewBuilder(schema), &doomed)
+	if err == nil && o.actions.pruneWhere != nil && !t.info.IsUnique(t.keyColumns) {
+		err = o.checkReach(ctx, &doomed, undelivered)
 	}
-	if err := o.removeAll(ctx, t, &doomed); err != nil {
+	if err == nil {
+		err = o.removeAll(ctx, t, &doomed)
+	}
+	if err != nil {
 		return fmt.Errorf("prune: %w", err)
 	}
 	return nil
+}
+
+// checkReach fails if keys that are not unique find more rows than were meant.
+func (o *output) checkReach(ctx context.Context, keys *bus.Spool, meant int) error {
+	t := o.root
+	err := t.eachFinder(keys, func(where []dialect.Cells) error {
+		found, err := o.session.Match(ctx, dialect.Match{Table: t.info, Keys: where, Return: t.keyColumns})
+		meant -= len(found.Keys)
+		return err
+	})
+	if err == nil && meant < 0 {
+		return fault.New(fault.Setup, "rows of %s outside where share their key with rows inside it, and would be deleted with them; add the columns of where to key", t)
+	}
+	return err
 }
 
 func (o *output) pruneQueries() (queries []dialect.Statement) {
@@ -174,24 +208,30 @@ func (o *output) pruneQueries() (queries []dialect.Statement) {
 	return queries
 }
 
-func (o *output) listUndelivered(rows *bus.Builder, doomed *bus.Spool) error {
+// listUndelivered adds each key once, and counts the rows that were read with those keys.
+func (o *output) listUndelivered(keys *bus.Builder, doomed *bus.Spool) (rows int, _ error) {
 	var last []byte
+	isSpared := false
 	for entry, err := range o.delivered.All() {
 		if err != nil {
-			return err
+			return 0, err
 		}
-		key, tag := entry.Key[:len(entry.Key)-1], entry.Key[len(entry.Key)-1]
-		if tag == candidate && !bytes.Equal(key, last) {
-			rows.AppendEncoded(entry.Payload)
+		if key, tag := entry.Key[:len(entry.Key)-1], entry.Key[len(entry.Key)-1]; !bytes.Equal(key, last) {
+			if last, isSpared = append(last[:0], key...), tag == spared; !isSpared {
+				keys.AppendEncoded(entry.Payload)
+			}
 		}
-		if last = append(last[:0], key...); rows.Full() {
-			if err := doomed.Add(rows.Batch()); err != nil {
-				return err
+		if !isSpared {
+			rows++
+		}
+		if keys.Full() {
+			if err := doomed.Add(keys.Batch()); err != nil {
+				return 0, err
 			}
 		}
 	}
-	if rows.Rows() == 0 {
-		return nil
+	if keys.Rows() == 0 {
+		return rows, nil
 	}
-	return doomed.Add(rows.Batch())
+	return rows, doomed.Add(keys.Batch())
 }

@@ -116,7 +116,14 @@ func (o *output) recordKey(dst []byte, batch *bus.Batch, row int) []byte {
 	if record := batch.Origin(row).Record; record != 0 {
 		return binary.BigEndian.AppendUint64(append(dst, 'p'), uint64(record))
 	}
+	if o.hasSourceRow(batch, row) {
+		return batch.AppendKey(append(dst, 'm'), row, o.bySourceRow)
+	}
 	return o.rootKey(dst, batch, row)
+}
+
+func (o *output) hasSourceRow(batch *bus.Batch, row int) bool {
+	return o.bySourceRow != nil && !slices.ContainsFunc(o.bySourceRow, func(column int) bool { return batch.Vectors[column].Cell(row).IsNull() })
 }
 
 func (o *output) rootKey(dst []byte, batch *bus.Batch, row int) []byte {
@@ -142,7 +149,7 @@ type cutter struct {
 
 func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 	rowIsRecord := len(c.root.children) == 0
-	if rowIsRecord && batch.Origins == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/8 {
+	if rowIsRecord && batch.Origins == nil && c.bySourceRow == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/8 {
 		return c.write(ctx, &chunk{entered: batch, starts: bus.Sequence(batch.Rows + 1)})
 	}
 	for row := range batch.Rows {
@@ -165,11 +172,11 @@ func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 // beginsRecord also parts the rows of one key where their operation changes, so that none of them is lost.
 func (c *cutter) beginsRecord(batch *bus.Batch, row int, rowIsRecord bool) bool {
 	fromPayload := batch.Origin(row).Record != 0
-	if rowIsRecord && !fromPayload {
+	if rowIsRecord && !fromPayload && !c.hasSourceRow(batch, row) {
 		c.last = c.last[:0]
 		return true
 	}
-	if c.next = c.recordKey(c.next[:0], batch, row); c.root.operation != none && !fromPayload {
+	if c.next = c.recordKey(c.next[:0], batch, row); c.root.operation != none && !fromPayload && !rowIsRecord {
 		c.next = bus.AppendKey(c.next, batch.At(row, c.root.operation))
 	}
 	c.last, c.next = c.next, c.last

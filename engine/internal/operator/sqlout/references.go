@@ -131,6 +131,9 @@ func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 	if err != nil {
 		return err
 	}
+	if f.reference.inTree {
+		r.resolved = append(r.resolved, resolvedColumn{f, wanted, stored})
+	}
 	given := r.cells[at]
 	r.rewrite(at, func(i int) (bus.Value, bool) {
 		s := &r.steps[i]
@@ -154,4 +157,32 @@ func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 		return v, true
 	})
 	return err
+}
+
+// resolvedColumn is what a field's references to this output's own tables led to.
+type resolvedColumn struct {
+	field  *field
+	wanted []sourceRow
+	stored map[sourceRow]bus.Value
+}
+
+// confirmReferences halves a wave that has deleted a row which one of its records refers to.
+func (w *wave) confirmReferences(ctx context.Context) error {
+	if w.hasOneRecord() {
+		return nil
+	}
+	for _, r := range w.sets {
+		for _, column := range r.resolved {
+			now, err := w.resolve(ctx, column.field, column.wanted)
+			if err != nil {
+				return err
+			}
+			for row, key := range column.stored {
+				if !key.IsNull() && now[row] != key {
+					return w.cutBefore((w.from + w.to) / 2)
+				}
+			}
+		}
+	}
+	return nil
 }

@@ -48,18 +48,20 @@ func (k *rejectKeeper) restart() {
 }
 
 // appendIDs appends the ids under which a record may be kept. The first is where it would be kept now.
+// keyless is true where other records of the run may have that id too.
 func (k *rejectKeeper) appendIDs(ids []rejects.ID, c *chunk, record int) (_ []rejects.ID, keyless bool) {
 	var buffer [128]byte
 	batch, row := c.entered, c.starts[record]
 	prefix := bus.AppendKey(buffer[:0], bus.StringValue(k.env.Run.Branch))
-	if k.root.hasKey(batch, row) && len(k.root.sourceKey) > 0 && k.root.depth == 0 {
+	if k.root.hasKey(batch, row) && len(k.root.sourceKey) > 0 && k.root.depth == 0 && k.bySourceRow == nil {
 		ids = append(ids, rejects.IDOf(k.rootKey(prefix, batch, row)))
 	}
+	keyless = len(ids) == 0
 	if matches := k.env.SourceKeys(); len(matches) > 0 {
 		ids = append(ids, rejects.IDOf(batch.AppendKey(append(prefix, 'm'), row, matches[0])))
 	}
 	if len(ids) > 0 {
-		return ids, false
+		return ids, keyless
 	}
 	all, columns := append(prefix, 'a'), bus.Sequence(len(batch.Schema))
 	for ; row < c.starts[record+1]; row++ {
@@ -109,8 +111,8 @@ func (k *rejectKeeper) update(ctx context.Context, c *chunk, anyBad bool) error 
 		ids, keyless = k.appendIDs(ids[:0], c, record)
 		if cause == nil {
 			for _, id := range ids {
-				if keyless && k.copies[id] > 0 {
-					continue // an equal record is still bad
+				if k.copies[id] > 0 {
+					continue // another record with that id is still bad
 				}
 				if delete(failed, id); k.store.MayHave(id) {
 					succeeded[id] = true
@@ -127,7 +129,6 @@ func (k *rejectKeeper) update(ctx context.Context, c *chunk, anyBad bool) error 
 		} else {
 			failed[id] = []rejects.Record{kept}
 		}
-		delete(succeeded, id)
 	}
 	var bad []rejects.Record
 	for _, id := range order {

@@ -122,24 +122,26 @@ func (o *output) sweep(ctx context.Context, t *table, query dialect.Statement) e
 	return o.removeAll(ctx, t, &doomed)
 }
 
+// eachFinder visits, a batch at a time, the values of rowFinder that a sweep has read.
+func (t *table) eachFinder(found *bus.Spool, visit func(where []dialect.Cells) error) error {
+	return found.Each(func(batch *bus.Batch) (err error) {
+		where := make([]dialect.Cells, len(batch.Vectors))
+		for i, column := range t.rowFinder() {
+			if where[i], err = column.Cells(batch.Vectors[i]); err != nil {
+				return err
+			}
+		}
+		return visit(where)
+	})
+}
+
 // removeAll deletes rows by their rowFinder. Those that refer to each other are untied first, since they may fall in different batches.
 func (o *output) removeAll(ctx context.Context, t *table, doomed *bus.Spool) error {
-	each := func(visit func(where []dialect.Cells) error) error {
-		return doomed.Each(func(batch *bus.Batch) (err error) {
-			where := make([]dialect.Cells, len(batch.Vectors))
-			for i, column := range t.rowFinder() {
-				if where[i], err = column.Cells(batch.Vectors[i]); err != nil {
-					return err
-				}
-			}
-			return visit(where)
-		})
-	}
 	for _, f := range t.fields {
 		if !f.refersForward() || f.reference.table.Name != t.info.Name || !t.info.IsUnique(t.keyColumns) {
 			continue
 		}
-		err := each(func(where []dialect.Cells) error {
+		err := t.eachFinder(doomed, func(where []dialect.Cells) error {
 			rows := where[0].Values.Len()
 			untied := []dialect.Cells{{Column: f.column, Values: bus.Repeat(bus.Value{}, rows)}}
 			_, err := o.apply(ctx, dialect.WriteSet{Operation: dialect.Update, Table: t.info, Rows: rows, Where: where, Set: untied})
@@ -149,7 +151,7 @@ func (o *output) removeAll(ctx context.Context, t *table, doomed *bus.Spool) err
 			return err
 		}
 	}
-	return each(func(where []dialect.Cells) error {
+	return t.eachFinder(doomed, func(where []dialect.Cells) error {
 		if err := o.remove(ctx, t, where, false, nil); err != nil {
 			return err
 		}

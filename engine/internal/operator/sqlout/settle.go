@@ -98,7 +98,7 @@ func (h *handover) close() {
 // label names a record for people: by its key, else by what setup_input matches, else by its number in the run.
 func (o *output) label(batch *bus.Batch, row int, number int64) string {
 	columns := o.root.sourceKey
-	if matches := o.env.SourceKeys(); !o.root.hasKey(batch, row) || len(columns) == 0 {
+	if matches := o.env.SourceKeys(); !o.root.hasKey(batch, row) || len(columns) == 0 || o.bySourceRow != nil {
 		if len(matches) == 0 {
 			return "record " + strconv.FormatInt(number, 10)
 		}

@@ -97,6 +97,16 @@ func (w *wave) cutBefore(record int) error {
 	return errCut
 }
 
+func (w *wave) hasOneRecord() bool { return w.to-w.from == 1 }
+
+// isolate cuts the wave, unless the record has it to itself.
+func (w *wave) isolate(record int) error {
+	if w.hasOneRecord() {
+		return nil
+	}
+	return w.cutBefore(max(record, w.from+1))
+}
+
 // attempt writes the wave, or leaves no trace of it.
 func (w *wave) attempt(ctx context.Context) error {
 	root := w.gather(w.root, nil)
@@ -115,6 +125,11 @@ func (w *wave) attempt(ctx context.Context) error {
 	err := w.session.Try(ctx, func() error {
 		if err := w.writeTree(ctx, root); err != nil {
 			return err
+		}
+		if w.env.Counts.Deleted > counts.Deleted {
+			if err := w.confirmReferences(ctx); err != nil {
+				return err
+			}
 		}
 		left = w.leavingValues()
 		if err := w.runEach(ctx, left); err != nil {

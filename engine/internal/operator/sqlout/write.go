@@ -11,7 +11,46 @@ import (
 
 // writeTree writes a table's rows, and then their children.
 func (w *wave) writeTree(ctx context.Context, r *rows) error {
-	found, err := w.lookUp(ctx, r)
+	if r.up != nil {
+		w.link(r)
+	}
+	if err := w.translate(ctx, r); err != nil {
+		return err
+	}
+	for {
+		if err := w.writeDue(ctx, r); err != nil {
+			return err
+		}
+		if r.due == r.len() {
+			break
+		}
+		r.done, r.due = r.due, min(r.len(), r.due+2*(r.due-r.done))
+	}
+	if r.done = 0; r.table.call != nil {
+		return w.callEach(ctx, r)
+	}
+	if err := w.keep(ctx, r); err != nil {
+		return fmt.Errorf("%s: %w", r.table, err)
+	}
+	for _, child := range r.children {
+		if err := w.writeTree(ctx, child); err != nil {
+			return err
+		}
+	}
+	if !w.hasOneRecord() {
+		if err := w.removeRows(ctx, r, remove); err != nil {
+			return fmt.Errorf("%s: %w", r.table, err)
+		}
+	}
+	return nil
+}
+
+// writeDue plans the steps that are due, and writes as many as do not wait for each other.
+func (w *wave) writeDue(ctx context.Context, r *rows) (err error) {
+	var found []finding
+	if r.table.looksUp {
+		found, err = w.locate(ctx, r)
+	}
 	if err == nil {
 		err = w.plan(r, found)
 	}
@@ -25,7 +64,7 @@ func (w *wave) writeTree(ctx context.Context, r *rows) error {
 		return errMarked
 	}
 	w.marked = false
-	for i := range r.steps {
+	for i := r.done; i < r.due; i++ {
 		if s := &r.steps[i]; w.isBad(s.record) {
 			s.act = omit
 		} else if s.act == pass || s.act == leave || s.act == ignore {
@@ -33,41 +72,29 @@ func (w *wave) writeTree(ctx context.Context, r *rows) error {
 		}
 	}
 	if r.table.call != nil {
-		return w.callEach(ctx, r)
+		return nil
 	}
 	if err := w.writeTable(ctx, r, found); err != nil {
 		return fmt.Errorf("%s: %w", r.table, err)
 	}
-	for _, child := range r.children {
-		if err := w.writeTree(ctx, child); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
-// lookUp completes the rows' values from their parents and references, and finds them in the target.
-func (w *wave) lookUp(ctx context.Context, r *rows) ([]finding, error) {
-	if r.up != nil {
-		w.link(r)
-	}
-	if err := w.translate(ctx, r); err != nil || !r.table.looksUp && !w.locating {
-		return nil, err
-	}
-	return w.locate(ctx, r)
-}
-
-// writeTable deletes first, so that what goes makes room for what comes.
+// writeTable deletes first within a record, so that what goes makes room for what comes. Among several
+// records deletes come last: one that went early could take along a row that an earlier record
+// moves out of its way, while one that is too late only fails the wave, which is then split.
 func (w *wave) writeTable(ctx context.Context, r *rows, found []finding) error {
 	w.takeStoredKeys(r)
-	if err := w.pruneChildren(ctx, r); err != nil {
+	if err := w.pruneChildren(ctx, r, found); err != nil {
 		return err
 	}
-	for _, act := range []act{remove, replace} {
-		doomed := r.where(func(s *step) bool { return s.act == act })
-		if err := w.remove(ctx, r.table, r.cellsOf(r.table.key, doomed), act == replace, w.authorsOf(r, doomed)); err != nil {
+	if w.hasOneRecord() {
+		if err := w.removeRows(ctx, r, remove); err != nil {
 			return err
 		}
+	}
+	if err := w.removeRows(ctx, r, replace); err != nil {
+		return err
 	}
 	if err := w.insert(ctx, r); err != nil {
 		return err
@@ -75,21 +102,25 @@ func (w *wave) writeTable(ctx context.Context, r *rows, found []finding) error {
 	if err := w.enter(ctx, r, found); err != nil {
 		return err
 	}
-	if err := w.update(ctx, r); err != nil {
-		return err
-	}
-	return w.keep(ctx, r)
+	return w.update(ctx, r)
 }
 
-// rewrite changes some of a field's values.
+func (w *wave) removeRows(ctx context.Context, r *rows, act act) error {
+	doomed := r.where(func(s *step) bool { return s.act == act })
+	return w.remove(ctx, r.table, r.cellsOf(r.table.key, doomed), act == replace, w.authorsOf(r, doomed))
+}
+
+// rewrite changes some of a field's values, in the steps that are due.
 func (r *rows) rewrite(field int, value func(i int) (bus.Value, bool)) {
 	old, rewritten := r.cells[field], bus.NewVector(r.len())
 	for i := range r.len() {
-		if v, changed := value(i); changed {
-			rewritten.Append(v)
-		} else {
-			rewritten.AppendCell(old.Cell(i))
+		if i >= r.done && i < r.due {
+			if v, changed := value(i); changed {
+				rewritten.Append(v)
+				continue
+			}
 		}
+		rewritten.AppendCell(old.Cell(i))
 	}
 	r.cells[field] = rewritten
 }
@@ -275,8 +306,8 @@ func (w *wave) enter(ctx context.Context, r *rows, found []finding) error {
 func (w *wave) update(ctx context.Context, r *rows) error {
 	t := r.table
 	var layers [][]int
-	for i, s := range r.steps {
-		if s.act == update {
+	for i := r.done; i < r.due; i++ {
+		if s := &r.steps[i]; s.act == update {
 			if s.layer == len(layers) {
 				layers = append(layers, nil)
 			}
