@@ -63,8 +63,7 @@ func QuoteAll(d Dialect, identifiers []string) string {
 // Create returns the statements that create the table and its indexes.
 func (t TableDef) Create(d Dialect) []string {
 	var parts []string
-	for _, c := range t.Columns {
-		c.Keyed = t.Keyed(c.Name)
+	for _, c := range t.within(d.Traits().RowText) {
 		parts = append(parts, c.sql(d))
 	}
 	if len(t.Key) > 0 {
@@ -75,6 +74,24 @@ func (t TableDef) Create(d Dialect) []string {
 		ddl = append(ddl, CreateIndex(d, t.Name, columns))
 	}
 	return ddl
+}
+
+// within returns the columns with Keyed set. Where their sizes add up to more than
+// room, the widest that are in no index lose theirs, and so are stored outside the row.
+func (t TableDef) within(room int) []ColumnDef {
+	columns, total := slices.Clone(t.Columns), 0
+	var sized []*ColumnDef
+	for i := range columns {
+		c := &columns[i]
+		if c.Keyed, total = t.Keyed(c.Name), total+c.Size; !c.Keyed {
+			sized = append(sized, c)
+		}
+	}
+	slices.SortStableFunc(sized, func(a, b *ColumnDef) int { return b.Size - a.Size })
+	for i := 0; room > 0 && total > room && i < len(sized); i++ {
+		total, sized[i].Size = total-sized[i].Size, 0
+	}
+	return columns
 }
 
 // Keyed reports a column of the key or of an index.

@@ -40,6 +40,8 @@ type Traits struct {
 	Syntax  Syntax
 	// MaxName is the longest identifier, in bytes.
 	MaxName int
+	// RowText is the most that the sizes of a table's columns may add up to; 0 for no limit.
+	RowText int
 	// TransactionalDDL is false where DDL commits.
 	TransactionalDDL bool
 	// Isolations are the levels that Begin honours, besides the default.

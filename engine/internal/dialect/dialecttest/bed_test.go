@@ -73,7 +73,10 @@ type bed struct {
 	home      func() database
 	constants string
 	// job is what the next runs serve.
-	job engine.Job
+	job    engine.Job
+	dryRun bool
+	// twoNames keeps source and target apart as connections, though their URLs are equal.
+	twoNames bool
 }
 
 // onEveryEngine runs a test on each engine, by the two methods that auto chooses between.
@@ -104,7 +107,7 @@ func onEnginesBy(t *testing.T, methods []dialect.Method, test func(*bed)) {
 func (b *bed) between(source, target string, operators ...string) (engine.Result, error) {
 	b.Helper()
 	connections := []string{"source=" + source, "target=" + target}
-	if source == target {
+	if source == target && !b.twoNames {
 		connections = connections[1:]
 		operators = strings.Split(strings.ReplaceAll(strings.Join(operators, "\x00"), "connection: source", "connection: target"), "\x00")
 	}
@@ -112,6 +115,7 @@ func (b *bed) between(source, target string, operators ...string) (engine.Result
 	if b.job.ID != 0 || b.job.Payload != nil {
 		w.Request.Jobs, w.Request.Installation = []engine.Job{b.job}, "test"
 	}
+	w.Request.DryRun = b.dryRun
 	return w.Try(operators...)
 }
 

@@ -22,6 +22,7 @@ func (Dialect) Traits() dialect.Traits {
 		MaxName:    64,
 		Isolations: []dialect.Isolation{dialect.ReadCommitted, dialect.RepeatableRead, dialect.Serializable},
 		ZeroDates:  true,
+		RowText:    15_000, // of 65,535 bytes, at four to a character
 	}
 }
 
@@ -49,7 +50,9 @@ const (
 	// longestVarchar leaves room for many columns in a row's 65,535 bytes.
 	longestVarchar         = 1024
 	maxPrecision, maxScale = 65, 30
-	exactText              = " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+	// leastScale is the fraction that stays where the whole digits need all the room.
+	leastScale = 10
+	exactText  = " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
 )
 
 // ColumnType implements dialect.Dialect.
@@ -66,7 +69,9 @@ func (Dialect) ColumnType(def dialect.ColumnDef) string {
 		if def.Precision == 0 {
 			return fmt.Sprintf("decimal(%d,%d)", maxPrecision, maxScale)
 		}
-		return fmt.Sprintf("decimal(%d,%d)", min(def.Precision, maxPrecision), min(def.Scale, maxScale))
+		whole := def.Precision - def.Scale
+		scale := min(def.Scale, maxScale, max(leastScale, maxPrecision-whole))
+		return fmt.Sprintf("decimal(%d,%d)", min(whole+scale, maxPrecision), scale)
 	case bus.Float:
 		return "double"
 	case bus.Bytes:

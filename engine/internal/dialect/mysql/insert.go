@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -46,7 +47,11 @@ func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Wri
 	}
 	ids, err := s.insertCounted(ctx, set, set.Generate[identity])
 	for _, id := range ids {
-		written.Generated[identity].Append(stdsql.As(bus.IntValue(id), set.Generate[identity].Type))
+		value := bus.IntValue(id)
+		if id < 0 && strings.Contains(set.Generate[identity].Native, "unsigned") { // the driver wrapped it
+			value = bus.DecimalValue(strconv.FormatUint(uint64(id), 10))
+		}
+		written.Generated[identity].Append(stdsql.As(value, set.Generate[identity].Type))
 	}
 	return written, err
 }

@@ -78,6 +78,8 @@ func (s *session) Query(ctx context.Context, statement dialect.Statement) (diale
 	r := &rows{session: s}
 	for _, field := range described.fields {
 		column := newColumn(field.Name, field.DataTypeOID, int(field.TypeModifier), "text")
+		// Only PostgreSQL 15 and later can declare a scale below 0 or above the precision.
+		column.Precision, column.Scale = max(column.Precision-min(column.Scale, 0), column.Scale), max(column.Scale, 0)
 		r.schema, r.codecs, c.results = append(r.schema, column.Column), append(r.codecs, codecOf(column)), append(c.results, codecOf(column).format())
 	}
 	r.builder = bus.NewBuilder(r.schema)

@@ -52,6 +52,8 @@ const floatDigits = 15
 // ColumnType implements dialect.Dialect. A name with TEXT in it keeps SQLite from turning the text into a double.
 func (Dialect) ColumnType(def dialect.ColumnDef) string {
 	switch def.Type {
+	case bus.Untyped:
+		return ""
 	case bus.Bool:
 		return "BOOLEAN"
 	case bus.Int:
@@ -91,5 +93,8 @@ func integerType(def dialect.ColumnDef) string {
 			return name
 		}
 	}
-	return "BIGINT"
+	if def.Keyed {
+		return "BIGINT" // so that it does not count up
+	}
+	return "INTEGER" // which a STRICT table takes too
 }

@@ -65,6 +65,9 @@ func newColumn(name, declared string) *dialect.Column {
 	if column.Type == bus.Untyped && stored != bus.Decimal {
 		column.Type = stored
 	}
+	if kind == "ANY" { // outside a STRICT table, a copy of that name would turn '007' into 7
+		column.Native = ""
+	}
 	column.Codec = &codec{column: column, numeric: stored == bus.Int || stored == bus.Decimal, text: stored == bus.String}
 	switch column.Type {
 	case bus.Int:
