@@ -19,6 +19,14 @@ type enqueueCommand struct {
 	JSON           bool   `help:"Print JSON."`
 }
 
+func (c *enqueueCommand) Help() string {
+	return `Examples:
+
+	millrace enqueue orders
+	millrace enqueue reload --param branch=pl --run-at 90m
+	millrace enqueue articles --payload article.json --wait`
+}
+
 func (c *enqueueCommand) Run(app *App) error {
 	runAt, err := c.runAt()
 	if err != nil {

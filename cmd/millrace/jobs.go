@@ -11,6 +11,13 @@ type jobsCommand struct {
 	historyFlags
 }
 
+func (c *jobsCommand) Help() string {
+	return `Examples:
+
+	millrace jobs --status failed --project orders
+	millrace jobs 42`
+}
+
 func (c *jobsCommand) Run(app *App) error {
 	filter, err := c.filter()
 	if err != nil {

@@ -15,7 +15,7 @@ type newCommand struct {
 	From       string `required:"" placeholder:"CONN.TABLE" help:"The table to read."`
 	To         string `required:"" placeholder:"CONN.TABLE" help:"The table to write."`
 	Flag       string `placeholder:"COLUMN" help:"The source column that marks delivered rows. Default: one named like synced or exported_at."`
-	NoChildren bool   `help:"Leave out the tables that refer to these two."`
+	NoChildren bool   `help:"Copy the one table alone."`
 	Print      bool   `xor:"file" help:"Print the project, and write no file."`
 	Force      bool   `xor:"file" help:"Replace a project of that name."`
 }

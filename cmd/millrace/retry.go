@@ -16,6 +16,13 @@ type retryCommand struct {
 	JSON    bool    `help:"Print the jobs as JSON."`
 }
 
+func (c *retryCommand) Help() string {
+	return `Examples:
+
+	millrace retry 42 43
+	millrace retry --project orders`
+}
+
 func (c *retryCommand) Run(app *App) error {
 	return changeJobs(app, c.IDs, jobs.Filter{Project: c.Project, Status: jobs.Failed}, c.JSON, (*jobs.Client).Retry)
 }

@@ -13,6 +13,13 @@ type runsCommand struct {
 	historyFlags
 }
 
+func (c *runsCommand) Help() string {
+	return `Examples:
+
+	millrace runs --project orders --limit 10
+	millrace runs 7 --json`
+}
+
 func (c *runsCommand) Run(app *App) error {
 	filter, err := c.filter()
 	if err != nil {

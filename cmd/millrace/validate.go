@@ -17,6 +17,10 @@ type validation struct {
 	Warnings engine.Problems `json:"warnings"`
 }
 
+func (c *validateCommand) Help() string {
+	return "It lists every problem as file:line:column, and exits with 2 if there is one. For the live databases, use check."
+}
+
 func (c *validateCommand) Run(app *App) error {
 	workspace, err := app.Load()
 	if problems, invalid := errors.AsType[engine.Problems](err); invalid && c.JSON {

@@ -10,14 +10,17 @@ const (
 // explain adds the likely mend to the parser's message, going by the line at fault, which it does not quote.
 func explain(message, text string, at Pos) string {
 	lines := strings.Split(text, "\n")
-	line := lines[min(max(at.Line, 1), len(lines))-1]
+	index := min(max(at.Line, 1), len(lines)) - 1
+	line, above := lines[index], lines[max(index-1, 0)]
 	switch start := strings.TrimLeft(line, " "); {
 	case strings.HasPrefix(start, "\t"):
 		return "this line is indented with a tab; use spaces"
 	case strings.HasPrefix(start, noBreakSpace):
 		return indentedWithNoBreakSpace
-	case strings.Contains(line, ":"+noBreakSpace):
-		return "a colon in this line is followed by a no-break space, as text copied from a web page often is; use a plain space"
+	case strings.HasPrefix(start, "```"):
+		return "this line is a Markdown fence; remove it, and the one that closes it"
+	case strings.Contains(above+line, noBreakSpace):
+		return "this line or the one above holds a no-break space, as text copied from a web page often does; use a plain space"
 	case strings.Contains(message, "must be specified") && strings.Contains(line, "${"):
 		return message + "; inside { } or [ ], put a value with ${NAME} in quotes"
 	case strings.Contains(message, "reserved character"):

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-
-	"github.com/millrace/millrace/engine/internal/dialect"
 )
 
 // Limits on a drafted tree, past which its query would be hard to read.
@@ -42,7 +40,7 @@ func (d *drafter) grow(ctx context.Context, t *table) error {
 	}
 	for _, child := range sources {
 		if !slices.ContainsFunc(d.tables, func(other *table) bool { return other.source.Name == child.Name }) {
-			d.note("%s refers to %s, and is left out: no child of %s matches it.", d.From.short(ctx, child.Name), t.sourceName, t.targetName)
+			d.note("%s belongs to %s, and is left out: no child of %s matches it.", d.From.short(ctx, child.Name), t.sourceName, t.targetName)
 		}
 	}
 	return nil
@@ -57,39 +55,6 @@ func (t *table) level() int {
 
 func (t *table) overlaps(other *table) bool {
 	return t.source.Name == other.source.Name || t.target.Name == other.target.Name
-}
-
-// child is a table with its foreign key to a parent.
-type child struct {
-	*dialect.Table
-	link dialect.ForeignKey
-}
-
-// children lists the tables whose rows belong to a parent's. An optional foreign
-// key that is not named after the parent, such as a customer's support_rep_id, only points at it.
-func (s Side) children(ctx context.Context, parent *dialect.Table) (children []child, err error) {
-	keys, err := s.Dialect.ForeignKeys(ctx, s.Session, parent.Name)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range keys {
-		if key.Parent != parent.Name || key.Child == parent.Name {
-			continue
-		}
-		described, err := s.Session.Describe(ctx, key.Child)
-		if err != nil {
-			return nil, err
-		}
-		columns, err := described.Find(key.Columns...)
-		if err != nil {
-			return nil, err
-		}
-		key.Columns = dialect.ColumnNames(columns)
-		if !columns[0].Nullable || strings.Contains(folded(columns[0].Name), stem(parent.Name)) {
-			children = append(children, child{described, key})
-		}
-	}
-	return children, nil
 }
 
 // pairs lists the couples of children that look alike, the likeliest first.
@@ -110,16 +75,13 @@ func (d *drafter) pairs(parent *table, sources, targets []child) []*table {
 // likeness is the share of columns that match, keys aside, since any two tables
 // have an id; and one more for names like order_lines and sale_lines.
 func (t *table) likeness() float64 {
-	plain := func(table *dialect.Table, link dialect.ForeignKey) int {
-		return len(table.Columns) - len(link.Columns) - len(ownKey(table, link))
-	}
 	matched := 0
 	for _, m := range t.columns {
 		if !slices.Contains(t.source.Key, m.source) && !slices.Contains(t.target.Key, m.target) {
 			matched++
 		}
 	}
-	likeness := float64(matched) / float64(max(1, min(plain(t.source, t.sourceLink), plain(t.target, t.targetLink))))
+	likeness := float64(matched) / float64(max(1, min(plainColumns(t.source, t.sourceLink), plainColumns(t.target, t.targetLink))))
 	if strings.TrimPrefix(stem(t.source.Name), stem(t.parent.source.Name)) == strings.TrimPrefix(stem(t.target.Name), stem(t.parent.target.Name)) ||
 		stem(t.source.Name) == stem(t.target.Name) {
 		likeness++

@@ -73,3 +73,8 @@ func (d *drafter) matchColumns(t *table) {
 func ownKey(table *dialect.Table, link dialect.ForeignKey) []*dialect.Column {
 	return slices.DeleteFunc(slices.Clone(table.Key), func(c *dialect.Column) bool { return slices.Contains(link.Columns, c.Name) })
 }
+
+// plainColumns counts those outside the key and the link to the parent.
+func plainColumns(table *dialect.Table, link dialect.ForeignKey) int {
+	return len(table.Columns) - len(link.Columns) - len(ownKey(table, link))
+}

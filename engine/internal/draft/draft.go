@@ -90,6 +90,7 @@ func Project(ctx context.Context, request Request) (Draft, error) {
 	if len(root.columns) == 0 {
 		return Draft{}, nothingInCommon(root)
 	}
+	d.noteChildren()
 	for _, t := range d.tables {
 		if err := d.refer(ctx, t); err != nil {
 			return Draft{}, err

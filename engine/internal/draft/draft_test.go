@@ -97,7 +97,7 @@ func TestATreeRunsUneditedOnEveryDatabase(t *testing.T) {
 				CREATE TABLE units (id GENERATED, line int NOT NULL, code varchar(9), FOREIGN KEY (line) REFERENCES sale_lines (id));
 				CREATE TABLE labels (sale_id int, tag varchar(9), FOREIGN KEY (sale_id) REFERENCES sales (sale_id))`, "GENERATED", generatedKey(p.to)))
 			notes := p.draft(engine.DraftRequest{Name: "p", From: "from.orders", To: "to.sales"})
-			for _, note := range []string{"not copied: remark.", "defaults: region.", "visits refers to orders, and is left out", "orders.synced marks"} {
+			for _, note := range []string{"not copied: remark.", "defaults: region.", "visits belongs to orders, and is left out", "orders.synced marks"} {
 				require.Contains(t, notes, note)
 			}
 			result := p.run("p")
@@ -116,6 +116,23 @@ func TestATreeRunsUneditedOnEveryDatabase(t *testing.T) {
 			require.Zero(t, p.run("p").Rejected)
 			p.holds(lines, "1|Eve|a|NULL", "2|Bo|c|s2")
 		})
+	}
+}
+
+func TestOnlyPartsAreChildren(t *testing.T) {
+	const tables = `CREATE TABLE staff (id int PRIMARY KEY); CREATE TABLE products (id int PRIMARY KEY);
+		CREATE TABLE clients (id int PRIMARY KEY, rep int REFERENCES staff); CREATE TABLE phones (client_id int REFERENCES clients, number text);
+		CREATE TABLE orders (id int PRIMARY KEY, client_id int NOT NULL REFERENCES clients);
+		CREATE TABLE order_lines (id int PRIMARY KEY, product_id int NOT NULL REFERENCES products, order_id int REFERENCES orders);
+		CREATE TABLE order_line_notes (order_id int NOT NULL REFERENCES orders, line int REFERENCES order_lines, note text)`
+	p := onPostgres(t, tables, tables)
+	for table, children := range map[string]string{
+		"staff": "", "products": "", "clients": "phones into phones", "orders": "order_lines into order_lines, order_line_notes into order_line_notes",
+	} {
+		_, notes, _ := strings.Cut(p.draft(engine.DraftRequest{Name: table, From: "from." + table, To: "to." + table}), "as children: ")
+		listed, _, _ := strings.Cut(notes, ".")
+		require.Equal(t, children, listed, table)
+		p.run(table)
 	}
 }
 

@@ -48,6 +48,16 @@ func (d *drafter) noteUnmatched(t *table) {
 	}
 }
 
+func (d *drafter) noteChildren() {
+	var pairs []string
+	for _, t := range d.tables[1:] {
+		pairs = append(pairs, t.sourceName.String()+" into "+t.targetName.String())
+	}
+	if len(pairs) > 0 {
+		d.note("Copied along, as children: %s. A child that its source no longer has is deleted; --no-children leaves them all alone.", strings.Join(pairs, ", "))
+	}
+}
+
 // noteStrangers warns of rows that the target has from elsewhere, which new keys would not find.
 func (d *drafter) noteStrangers(ctx context.Context, root *table) {
 	if root.keyMode == "" || d.standardized(ctx, root.target.Name, root.targetName) {
