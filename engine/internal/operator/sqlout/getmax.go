@@ -83,7 +83,7 @@ func (w *wave) greatest(ctx context.Context, r *rows, firsts []int) ([]int64, er
 		if group > 0 {
 			query.SQL(" UNION ALL ")
 		}
-		query.SQL("SELECT ", strconv.Itoa(group), " AS place, MAX(", d.Quote(column.Name), ") AS top FROM ", t.info.Name.Quoted(d), " WHERE 1 = 1")
+		query.SQL("SELECT ", strconv.Itoa(group), " AS place, MAX(", d.Quote(column.Name), ") AS highest FROM ", t.info.Name.Quoted(d), " WHERE 1 = 1")
 		for _, cells := range groups {
 			query.SQL(" AND ", d.Quote(cells.Column.Name), " = ").Arg(cells.Values.At(group))
 		}
