@@ -49,9 +49,7 @@ func copyOf(t *testing.T, example string) string {
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	workspaces, err := filepath.Glob("*/millrace.yaml")
-	require.NoError(t, err)
-	for _, workspace := range workspaces {
+	for _, workspace := range glob(t, "*/millrace.yaml") {
 		example := filepath.Dir(workspace)
 		t.Run(example, func(t *testing.T) {
 			t.Parallel()
@@ -62,12 +60,8 @@ func TestExamples(t *testing.T) {
 
 func TestManual(t *testing.T) {
 	t.Parallel()
-	pages, err := filepath.Glob("../docs/*.md")
-	require.NoError(t, err)
-	for _, page := range pages {
-		text, err := os.ReadFile(page)
-		require.NoError(t, err)
-		if strings.Contains(string(text), "\n<!-- The tests run this page. -->\n") {
+	for _, page := range glob(t, "../docs/*.md") {
+		if strings.Contains(read(t, page), "\n<!-- The tests run this page. -->\n") {
 			t.Run(filepath.Base(page), func(t *testing.T) {
 				t.Parallel()
 				transcript.Run(t, page, t.TempDir(), program(t))

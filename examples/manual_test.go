@@ -74,3 +74,40 @@ func TestTheManualsYAMLUsesSettingsThatExist(t *testing.T) {
 		}
 	}
 }
+
+var (
+	codeSpan  = regexp.MustCompile("(?s)```.*?```")
+	link      = regexp.MustCompile(`\]\(([^():#\s]*)(?:#([^()\s]+))?\)`)
+	heading   = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	notInSlug = regexp.MustCompile(`[^\pL\pN_ -]`)
+)
+
+func prose(t *testing.T, page string) string { return codeSpan.ReplaceAllString(read(t, page), "") }
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, m := range link.FindAllStringSubmatch(prose(t, page), -1) {
+			target := page
+			if m[1] != "" {
+				target = filepath.Join(filepath.Dir(page), m[1])
+			}
+			if _, err := os.Stat(target); !assert.NoError(t, err, page) || m[2] == "" || filepath.Ext(target) != ".md" {
+				continue
+			}
+			var anchors []string
+			for _, title := range heading.FindAllStringSubmatch(prose(t, target), -1) {
+				anchors = append(anchors, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			assert.Contains(t, anchors, m[2], "%s links to %s", page, target)
+		}
+	}
+}
+
+func TestTheIndexesListEverything(t *testing.T) {
+	for _, page := range glob(t, "../docs/[a-z]*.md", "../docs/*/*.md") {
+		assert.True(t, strings.Contains(read(t, "../docs/README.md"), "("+strings.TrimPrefix(filepath.ToSlash(page), "../docs/")+")"), "docs/README.md lacks %s", page)
+	}
+	for _, workspace := range glob(t, "*/millrace.yaml") {
+		assert.True(t, strings.Contains(read(t, "README.md"), "("+filepath.Dir(workspace)+")"), "examples/README.md lacks %s", workspace)
+	}
+}

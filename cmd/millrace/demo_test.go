@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -43,12 +42,19 @@ func TestDemo(t *testing.T) {
 	require.NotContains(t, string(output), `"level"`)
 }
 
+func TestDemoCleansUpBehindAClosedPipe(t *testing.T) {
+	t.Parallel()
+	cmd := demoIn(t)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	require.NoError(t, stdout.Close())
+	require.EqualError(t, cmd.Wait(), "exit status 1")
+}
+
 func TestDemoStaysUpUntilInterrupted(t *testing.T) {
 	t.Parallel()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, free.Close())
-	cmd := demoIn(t, "--keep", "--listen", free.Addr().String())
+	cmd := demoIn(t, "--keep", "--listen", "127.0.0.1:0")
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	cmd.Stderr = t.Output()
