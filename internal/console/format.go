@@ -18,11 +18,18 @@ const maxShown = 100_000
 
 var functions = template.FuncMap{
 	"link": link, "projectPath": projectPath, "join": strings.Join, "count": humanize.Comma,
-	"when": when, "ago": humanize.Time, "span": span, "took": took, "written": written, "abridged": abridged, "document": document, "rowHistory": rowHistory,
+	"when": when, "ago": humanize.Time, "until": until, "span": span, "took": took, "written": written, "abridged": abridged, "document": document, "rowHistory": rowHistory,
 	"size": func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 }
 
 func when(t time.Time) string { return t.UTC().Format(time.DateTime) }
+
+func until(t time.Time) string {
+	if time.Until(t) < time.Second {
+		return "now"
+	}
+	return "in " + strings.TrimSpace(humanize.RelTime(time.Now(), t, "", ""))
+}
 
 // span gives a duration in the one or two units that matter.
 func span(d time.Duration) string {

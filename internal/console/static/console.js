@@ -1,6 +1,7 @@
 "use strict";
 
 const leastDelay = 1500;
+const longestDelay = 30000;
 
 // Renews the parts of the page that have data-live. A slow answer lengthens the
 // wait, so that an open page never keeps a database busy.
@@ -16,7 +17,7 @@ async function keepLive() {
       if (!fresh.body.dataset.liveSource && free.length === parts.length) return;
     }
   }
-  setTimeout(keepLive, Math.max(leastDelay, 10 * (performance.now() - began)));
+  setTimeout(keepLive, Math.min(longestDelay, Math.max(leastDelay, 10 * (performance.now() - began))));
 }
 
 async function fetchPage(address) {
