@@ -96,6 +96,9 @@ func TestStagingMergesOnEveryDatabase(t *testing.T) {
 		t.Run(database.Name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, database.New(t), "CREATE TABLE pairs (a int NOT NULL, b int NOT NULL, PRIMARY KEY (a, b)); INSERT INTO pairs VALUES (1, 1)")
+			if database.Name == "sqlserver" && strings.Contains(testdb.Rows(t, r.admin, "SELECT @@VERSION")[0], "Babelfish") {
+				t.Skip("Babelfish has no MERGE")
+			}
 			r.load(`operators: {read: {input_data: {template: {id: 1, name: x, a: 1, b: 1}}},
 				names: {from: read, output_sql: {connection: db, table: {name: names, create: if_missing, key_mode: identity, on_existing: update,
 					columns: {id: id, name: name}, definition: {id: {type: int, key: true}, name: {type: string, size: 9}}}}},

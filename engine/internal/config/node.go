@@ -89,7 +89,7 @@ func (n *Node) AppendJSON(dst []byte) []byte {
 	return append(dst, brackets[1])
 }
 
-// Place, embedded in a settings struct, remembers where the struct was written.
+// Place remembers where the settings struct that embeds it was written.
 type Place struct{ node *Node }
 
 // Pos is where the settings begin.
