@@ -54,6 +54,8 @@ type Traits struct {
 	ZeroDates bool
 	// OffsetFetch is true where a page of a result is asked for with OFFSET and FETCH, and not with LIMIT.
 	OffsetFetch bool
+	// LikeClasses is true where brackets in a LIKE pattern hold a class of characters.
+	LikeClasses bool
 }
 
 // Options are the settings of a connection that its URL does not hold.

@@ -25,10 +25,14 @@ func (g *Guard) Check(syntax Syntax, sql string) error {
 	}
 	for _, found := range transactionControl.FindAllStringSubmatch(syntax.Code(sql), -1) {
 		if toSavepoint := found[2] != ""; !toSavepoint {
-			return fault.New(fault.Setup, "%s has no place in a project's SQL, which runs inside the run's transaction; remove it",
-				strings.ToUpper(found[1]+found[3]+found[4]))
+			return EndsTransaction(found[1] + found[3] + found[4])
 		}
 	}
 	g.passed = sql
 	return nil
+}
+
+// EndsTransaction is the refusal of a statement that begins with that keyword.
+func EndsTransaction(keyword string) error {
+	return fault.New(fault.Setup, "%s has no place in a project's SQL, which runs inside the run's transaction; remove it", strings.ToUpper(keyword))
 }

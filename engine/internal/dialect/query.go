@@ -29,10 +29,16 @@ func (c *Compose) Arg(v bus.Value) *Compose {
 	return c.SQL(c.Dialect.Traits().Syntax.Marker(len(c.args)))
 }
 
-var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", "[", "![")
+var (
+	likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+	likeClasses = strings.NewReplacer("%", "[%]", "_", "[_]", "[", "[[]")
+)
 
 // Like appends a test that the expression before it holds text, with the wildcards before and after it.
 func (c *Compose) Like(before, text, after string) *Compose {
+	if c.Dialect.Traits().LikeClasses {
+		return c.SQL(" LIKE ").Arg(bus.StringValue(before + likeClasses.Replace(text) + after))
+	}
 	return c.SQL(" LIKE ").Arg(bus.StringValue(before + likeEscapes.Replace(text) + after)).SQL(" ESCAPE '!'")
 }
 

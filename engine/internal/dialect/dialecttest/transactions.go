@@ -87,14 +87,10 @@ func testSavepoints(f *fixture) {
 func testTransactionControl(f *fixture) {
 	table := f.keyed(integer("id"), varchar("note", 20))
 	exec := func(sql string) error { _, err := f.session.Exec(f.ctx, dialect.Statement{SQL: sql}); return err }
-	for _, sql := range []string{"ROLLBACK", "/* undo */ rollback;"} {
+	for _, sql := range []string{"ROLLBACK", "/* undo */ rollback;", "COMMIT"} {
 		f.begin()
 		require.NoError(f, exec("INSERT INTO "+f.quoted(table)+" VALUES (1, '; commit') -- ; rollback"))
-		err := exec(sql)
-		if err == nil {
-			err = f.session.Commit(f.ctx)
-		}
-		f.fails(fault.Setup, err)
+		f.fails(fault.Setup, exec(sql))
 		f.rollback()
 		f.holds(table)
 	}

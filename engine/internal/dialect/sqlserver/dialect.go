@@ -39,6 +39,7 @@ func (Dialect) Traits() dialect.Traits {
 		MaxName:          128,
 		TransactionalDDL: true,
 		OffsetFetch:      true,
+		LikeClasses:      true,
 		Isolations:       []dialect.Isolation{dialect.ReadCommitted, dialect.RepeatableRead, dialect.Serializable, dialect.Snapshot},
 	}
 }

@@ -107,7 +107,7 @@ func (s *session) stage(ctx context.Context, r relation) error {
 	for from := 0; from < r.rows; {
 		var statement dialect.Statement
 		statement, from = r.fillStage(from)
-		if _, err := s.Exec(ctx, statement); err != nil {
+		if _, err := s.Conn.Exec(ctx, statement); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,8 @@ type session struct {
 	// isolation and flagging are the settings that outlast a transaction unless they are put back.
 	isolation dialect.Isolation
 	flagging  bool
+	// harmless is the last SQL that Exec found not to end the transaction.
+	harmless string
 }
 
 // Connect implements dialect.Dialect.
