@@ -4,8 +4,6 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -47,13 +45,6 @@ var ChangesTable = dialect.TableDef{
 	Key: []string{"change_set", "sequence"},
 }
 
-// Change is what happened to one row. An empty text is stored as null.
-type Change struct {
-	Operation, Table      string
-	Key, Parent, Old, New string
-	Author                string
-}
-
 // Header is what the change sets of one output in one run share.
 type Header struct {
 	Project, Operator, Author, Context string
@@ -89,8 +80,9 @@ func optional(text string) bus.Value {
 }
 
 // Write adds changes to the open transaction's change set.
-func (l *Log) Write(ctx context.Context, changes []Change) error {
-	if len(changes) == 0 {
+func (l *Log) Write(ctx context.Context, changes *Changes) error {
+	rows := changes.operations.Len()
+	if rows == 0 {
 		return nil
 	}
 	var sets runtx.Sets
@@ -100,20 +92,26 @@ func (l *Log) Write(ctx context.Context, changes []Change) error {
 		l.set, l.written = now.UnixMilli()<<randomBits|rand.Int64N(1<<randomBits), 0
 		author := l.header.Author
 		if author == "" {
-			author = changes[0].Author
+			author = changes.authors.At(0).Text()
 		}
 		row := bus.NewBuilder(make(bus.Schema, len(SetsTable.Columns)-1))
 		row.Append(bus.Origin{}, bus.IntValue(l.set), bus.StringValue(l.header.Project), bus.StringValue(l.header.Operator), bus.IntValue(l.header.RunID),
 			bus.FromTime(bus.TimestampTZ, now), optional(author), optional(l.header.Context))
 		sets.Add(l.sets.Insert(row.Vectors...))
 	}
-	rows := bus.NewBuilder(make(bus.Schema, len(ChangesTable.Columns)-1))
-	for _, c := range changes {
+	sequence := bus.NewVector(rows)
+	for range rows {
 		l.written++
-		rows.Append(bus.Origin{}, bus.IntValue(l.set), bus.IntValue(l.written), bus.StringValue(c.Operation), bus.StringValue(c.Table),
-			optional(c.Key), optional(c.Parent), optional(c.Author), optional(c.Old), optional(c.New))
+		sequence.Append(bus.IntValue(l.written))
 	}
-	sets.Add(l.changes.Insert(rows.Vectors...))
+	set := dialect.WriteSet{Operation: dialect.Insert, Table: l.changes.Table, Rows: rows}
+	for i, values := range []*bus.Vector{
+		bus.Repeat(bus.IntValue(l.set), rows), sequence, &changes.operations, &changes.tables, &changes.keys, &changes.parents,
+		&changes.authors, &changes.olds, &changes.news, bus.Repeat(bus.IntValue(runtx.Format), rows),
+	} {
+		set.Set = append(set.Set, dialect.Cells{Column: l.changes.Columns[i], Values: values}) // valid text of any length needs no fitting
+	}
+	sets.Add(set, nil)
 	err := sets.Apply(ctx, l.target)
 	if fault.Is(err, fault.BadData) {
 		return fault.Wrap(fault.Failed, err)
@@ -123,24 +121,3 @@ func (l *Log) Write(ctx context.Context, changes []Change) error {
 
 // Committed makes the next change begin a new set.
 func (l *Log) Committed() { l.set = 0 }
-
-// Object builds the JSON object of a key or of values. The zero Object is empty.
-type Object struct{ json []byte }
-
-// Add appends a column. Bytes are kept as their digest.
-func (o *Object) Add(name string, v bus.Value) {
-	if v.Type() == bus.Bytes {
-		v = bus.StringValue(fmt.Sprintf("sha256:%x", sha256.Sum256(v.Bytes())))
-	}
-	o.json = v.AppendJSON(append(bus.AppendJSONString(append(o.json, ','), name), ':'))
-}
-
-// Take returns the object, or "" if it has no column, and starts again.
-func (o *Object) Take() string {
-	if len(o.json) == 0 {
-		return ""
-	}
-	object := "{" + string(o.json[1:]) + "}"
-	o.json = o.json[:0]
-	return object
-}

@@ -116,6 +116,8 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes()), '"')
 	case v.typ.Dated():
 		return append(v.appendDated(append(dst, '"'), 'T', "Z"), '"')
+	case v.typ == UUID:
+		return append(v.AppendText(append(dst, '"')), '"')
 	}
 	return AppendJSONString(dst, v.Text())
 }

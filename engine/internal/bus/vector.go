@@ -82,6 +82,12 @@ func Repeat(value Value, n int) *Vector {
 	return v
 }
 
+// Expect makes room for that many more values, a little larger than those so far. It reserves at most a batch's bytes.
+func (v *Vector) Expect(more int) {
+	each := len(v.data) / max(1, len(v.spans))
+	v.data, v.spans = slices.Grow(v.data, min(more*(each+each/8), BatchBytes)), slices.Grow(v.spans, more)
+}
+
 // Len is the number of values.
 func (v *Vector) Len() int { return len(v.spans) }
 

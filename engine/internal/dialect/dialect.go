@@ -97,6 +97,13 @@ var (
 	ErrLocked = errors.New("locked by another transaction")
 )
 
+// RowHint is an error of Apply that may know which row of a set was refused.
+type RowHint interface {
+	error
+	// RefusedRow counts from 0. It only says where to look first, and may be wrong.
+	RefusedRow() (row int, known bool)
+}
+
 // Mark makes errors.Is(err, sentinel) true without changing err's text.
 func Mark(err, sentinel error) error { return marked{err, sentinel} }
 

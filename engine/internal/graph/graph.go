@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace/millrace/engine/internal/config"
 	"github.com/millrace/millrace/engine/internal/names"
@@ -44,8 +45,10 @@ type Graph struct {
 	Nodes []*Node
 }
 
-// ValidName is what an operator or a project may be called.
-var ValidName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ -]{0,49}$`)
+// An operator's name. The length is checked apart, since a counted repeat of these classes is slow to compile.
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ -]*$`)
+
+const maxNameLetters = 50
 
 // Build decodes and checks a project's operators. The graph may be used only if no problem was added.
 func Build(bodies config.Map[*config.Node], kinds []operator.Kind, checker operator.Checker) *Graph {
@@ -71,7 +74,7 @@ func Build(bodies config.Map[*config.Node], kinds []operator.Kind, checker opera
 
 func decodeNode(body config.Entry[*config.Node], kinds []operator.Kind, c *operator.Checker) *Node {
 	node, wiring := &Node{Name: body.Key}, &config.Node{Pos: body.Pos, Kind: config.Mapping}
-	if !ValidName.MatchString(node.Name) {
+	if !validName.MatchString(node.Name) || utf8.RuneCountInString(node.Name) > maxNameLetters {
 		c.Errorf(body.Pos, "an operator's name is up to 50 letters, digits, spaces, _ and -")
 	}
 	var known []string

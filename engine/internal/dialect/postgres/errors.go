@@ -3,7 +3,9 @@ package postgres
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -28,6 +30,19 @@ func (e serverError) Error() string {
 		}
 	}
 	return text + " (SQLSTATE " + e.Code + ")"
+}
+
+// The word for "line" follows the server's language.
+var copyLine = regexp.MustCompile(`(?m)^COPY .*?, \D+ (\d+)`)
+
+// RefusedRow implements dialect.RowHint.
+func (e serverError) RefusedRow() (int, bool) {
+	found := copyLine.FindStringSubmatch(e.Where)
+	if found == nil {
+		return 0, false
+	}
+	line, err := strconv.Atoi(found[1])
+	return line - 1, err == nil && line > 0
 }
 
 func classify(ctx context.Context, err error) error {

@@ -110,9 +110,27 @@ func (w *wave) askDictionary(ctx context.Context, r *rows, open []int, found []f
 		sourceKeys.Append(bus.StringValue(f.sourceKey))
 		return false
 	})
+	if w.mayPresumeNew(r, open) {
+		w.presumed = true
+		return open, nil
+	}
 	entries, err := t.dictionary.Resolve(ctx, w.session, sourceIDs, sourceKeys, t.columnsOf(t.linkFields()))
+	t.allNew = len(open) >= largeChunk && !slices.ContainsFunc(entries, func(e dictionary.Entry) bool { return e.Present })
 	for at, entry := range entries {
 		found[open[at]].entry, found[open[at]].row = entry, entry.Row
 	}
 	return open, err
+}
+
+// mayPresumeNew spares a load of new rows its look-ups. It holds only where a
+// wrong guess must break the dictionary's primary key; the wave is then done again, and so are all later ones, with look-ups.
+func (w *wave) mayPresumeNew(r *rows, open []int) bool {
+	t := r.table
+	if !t.allNew || w.disproved || w.locating || len(t.natural) > 0 {
+		return false
+	}
+	if t.up != nil && t.prunes() && len(r.up.where(func(s *step) bool { return s.act == update || s.act == leave })) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(open, func(i int) bool { return r.steps[i].ignored || r.steps[i].missing != insertRow })
 }

@@ -1,6 +1,7 @@
 package sqlout_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,4 +40,20 @@ func TestOrdersFollowTheirSource(t *testing.T) {
 	require.Equal(t, []string{"10", "11", "13"}, testdb.Rows(t, url, "select source_key from ve_sale_lines order by 1"))
 	require.Equal(t, []string{`{"qty":1}|{"qty":5}`}, testdb.Rows(t, url, "select old_values, new_values from millrace_changes where operation = 'update'"))
 	require.Equal(t, engine.Counts{}, w.Run(project...).Counts)
+}
+
+func TestKnownRowsAfterManyNewOnesAreFound(t *testing.T) {
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, `create table sales (id serial primary key, note text);
+		create table sale_lines (id serial primary key, sale_id int not null references sales, note text)`)
+	load := func(first int, note string) engine.Counts {
+		return w.Run(projecttest.Query(fmt.Sprintf("select n as id, n as line, '%s' as note from generate_series(%d, 2000) n", note, first)),
+			`out: {from: in, output_sql: {connection: db, source_id: shop, batch_size: 600,
+   table: {name: sales, key_mode: standardization_or_identity, on_existing: update,
+     children: [{name: sale_lines, parent: {sale_id: id}, key_mode: standardization_or_identity, prune: true, columns: {id: line, note: note}}]}}}`).Counts
+	}
+	require.Equal(t, engine.Counts{Read: 2, Inserted: 4}, load(1999, "old"))
+	require.Equal(t, engine.Counts{Read: 2000, Inserted: 3996, Updated: 4}, load(1, "new"))
+	require.Equal(t, []string{"1|1", "2|2"}, testdb.Rows(t, url, "select id, sale_id from sale_lines where id <= 2 and note = 'new' order by id"))
+	require.Equal(t, []string{"2000|2000"}, testdb.Rows(t, url, "select count(*), count(distinct sale_id) from sale_lines"))
 }

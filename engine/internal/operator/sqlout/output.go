@@ -38,6 +38,8 @@ type output struct {
 	// window is the most records in a wave, and oneByOne makes it 1.
 	window   int
 	oneByOne bool
+	// disproved is true once a wave failed that took its rows for new.
+	disproved bool
 
 	progress
 	history  history
@@ -125,6 +127,9 @@ func (o *output) End(ctx context.Context) error {
 	if err := o.pruneRoot(ctx); err != nil {
 		return err
 	}
+	if err := o.history.drain(ctx); err != nil {
+		return err
+	}
 	return o.runAll(ctx, "post", o.actions.post, o.lastRow)
 }
 
@@ -169,6 +174,9 @@ func (o *output) write(ctx context.Context, c *chunk) error {
 	o.records, o.rows = o.records+int64(c.len()), o.rows+int64(c.entered.Rows)
 	if o.settings.Commit == "run" || !o.fence.passable(o.rows) {
 		return nil
+	}
+	if err := o.history.drain(ctx); err != nil {
+		return err
 	}
 	if err := o.env.Run.Checkpoint(ctx, o.target, c.entered.Origin(c.entered.Rows-1).Record&payloadRecordMask); err != nil || o.target.DryRun {
 		return err

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/engine/internal/audit"
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/rejects"
@@ -31,13 +30,13 @@ func (o *output) openRejects(ctx context.Context) (err error) {
 	if !o.settings.rejects() || !o.settings.Receipts {
 		return nil
 	}
-	var parameters audit.Object
+	var parameters []string
 	for _, argument := range o.env.Arguments {
-		parameters.Add(argument.Name, argument.Value)
+		parameters = append(parameters, string(argument.Value.AppendJSON(append(bus.AppendJSONString(nil, argument.Name), ':'))))
 	}
 	run := o.env.Run
 	o.keeper.store, err = rejects.Open(ctx, o.target, rejects.Owner{
-		Project: run.Project, Operator: o.env.Name, Branch: run.Branch, Parameters: parameters.Take(), RunID: run.ID, Time: run.Started,
+		Project: run.Project, Operator: o.env.Name, Branch: run.Branch, Parameters: "{" + strings.Join(parameters, ",") + "}", RunID: run.ID, Time: run.Started,
 	})
 	return err
 }

@@ -51,6 +51,8 @@ type table struct {
 	existing rule
 	// looksUp is true where rows are searched for before they are written.
 	looksUp bool
+	// allNew is true while the last large wave had no row that the dictionary knew.
+	allNew bool
 	// kept are the stored values that children, the bus or the run need of each row. The key comes first.
 	kept    []keptColumn
 	outputs []busOutput

@@ -24,10 +24,12 @@ const windowAfterFailure = 1024
 // wave halves towards a failure and doubles after it, so the work stays
 // proportional to the records however many of them fail.
 func (o *output) writeWaves(ctx context.Context, c *chunk) error {
-	// A failure lies before suspect; calm is where the last one ended.
-	size, suspect, calm := c.len(), 0, 0
+	// A failure lies before suspect, or at blamed if the server said so; calm is where the last one ended.
+	size, suspect, blamed, calm := c.len(), 0, none, 0
 	for from, retried := 0, none; from < c.len(); {
-		if from < suspect {
+		if from <= blamed {
+			size = min(size, max(1, blamed-from))
+		} else if from < suspect {
 			size = min(size, max(1, (suspect-from)/2))
 		}
 		if o.oneByOne {
@@ -45,8 +47,10 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		case errors.Is(err, errMarked): // again, without them
 		case !fault.Is(err, fault.BadData):
 			return err
+		case w.presumed:
+			o.disproved = true
 		case w.to-from > 1:
-			suspect, o.window = w.to, windowAfterFailure
+			suspect, blamed, o.window = w.to, w.blamed, windowAfterFailure
 		case errors.Is(err, dialect.ErrDuplicate) && retried != from && slices.ContainsFunc(o.root.all(), func(t *table) bool { return t.looksUp }):
 			retried = from // another run may have stored the row since the look-up
 		default:
@@ -74,13 +78,17 @@ type wave struct {
 	// marked is true once a record was found bad, and cutAt is set with errCut.
 	marked bool
 	cutAt  int
+	// blamed is the record that the server pointed at, or none.
+	blamed int
+	// presumed is true if rows were taken for new without asking the dictionary.
+	presumed bool
 	// locating asks only where the records are stored, bad ones too.
 	locating bool
 	sets     []*rows
 }
 
 func (o *output) newWave(c *chunk, from, to int) *wave {
-	return &wave{output: o, chunk: c, from: from, to: to, batch: c.values.Slice(c.starts[from], c.starts[to])}
+	return &wave{output: o, chunk: c, from: from, to: to, blamed: none, batch: c.values.Slice(c.starts[from], c.starts[to])}
 }
 
 func (w *wave) isBad(record int) bool { return w.chunk.causes[record] != nil }

@@ -2,6 +2,7 @@ package sqlout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -212,6 +213,11 @@ func (w *wave) insert(ctx context.Context, r *rows) error {
 			set.Generate = t.columnsOf(wanted)
 		}
 		written, err := w.apply(ctx, set)
+		if hint, ok := errors.AsType[dialect.RowHint](err); ok {
+			if row, known := hint.RefusedRow(); known && row < len(s.rows) {
+				w.blamed = r.steps[s.rows[row]].record
+			}
+		}
 		if err != nil {
 			return err
 		}
