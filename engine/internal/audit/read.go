@@ -11,6 +11,13 @@ import (
 	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
+// Change is what happened to one row. What is stored as null is empty.
+type Change struct {
+	Operation, Table      string
+	Key, Parent, Old, New string
+	Author                string
+}
+
 // Recorded is a change with the change set that holds it.
 type Recorded struct {
 	Change
@@ -32,9 +39,11 @@ func Key(columns []*dialect.Column, texts []string) (string, error) {
 		if err != nil {
 			return "", fault.New(fault.Setup, "%s: %w", column.Name, err)
 		}
-		key.Add(column.Name, value)
+		key.Add(MemberNamed(column.Name), value)
 	}
-	return key.Take(), nil
+	var text bus.Vector
+	key.moveTo(&text)
+	return text.At(0).Text(), nil
 }
 
 // Read returns a page of a table's changes, newest first: those of one row, unless key is empty.
