@@ -35,7 +35,7 @@ type Draft struct {
 
 // Draft writes a project from the catalogues of two connections, and changes nothing.
 func (w *Workspace) Draft(ctx context.Context, request DraftRequest) (Draft, error) {
-	if !graph.ValidName.MatchString(request.Name) {
+	if !graph.IsValidName(request.Name) {
 		return Draft{}, fault.New(fault.Setup, "a project's name is up to 50 letters, digits, spaces, _ and -")
 	}
 	var drafted draft.Draft

@@ -45,10 +45,13 @@ type Graph struct {
 	Nodes []*Node
 }
 
-// An operator's name. The length is checked apart, since a counted repeat of these classes is slow to compile.
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ -]*$`)
+var nameLetters = regexp.MustCompile(`^[\pL\pN_][\pL\pN_ -]*$`)
 
-const maxNameLetters = 50
+// IsValidName tells what an operator or a project may be called. The length is
+// checked apart, since a counted repeat of those classes takes milliseconds to compile.
+func IsValidName(name string) bool {
+	return nameLetters.MatchString(name) && utf8.RuneCountInString(name) <= 50
+}
 
 // Build decodes and checks a project's operators. The graph may be used only if no problem was added.
 func Build(bodies config.Map[*config.Node], kinds []operator.Kind, checker operator.Checker) *Graph {
@@ -74,7 +77,7 @@ func Build(bodies config.Map[*config.Node], kinds []operator.Kind, checker opera
 
 func decodeNode(body config.Entry[*config.Node], kinds []operator.Kind, c *operator.Checker) *Node {
 	node, wiring := &Node{Name: body.Key}, &config.Node{Pos: body.Pos, Kind: config.Mapping}
-	if !validName.MatchString(node.Name) || utf8.RuneCountInString(node.Name) > maxNameLetters {
+	if !IsValidName(node.Name) {
 		c.Errorf(body.Pos, "an operator's name is up to 50 letters, digits, spaces, _ and -")
 	}
 	var known []string
