@@ -41,7 +41,7 @@ func TestArchiveAndDebianPackage(t *testing.T) {
 		sha256sum --quiet --check SHA256SUMS
 		tar -xf *.tar.gz --strip-components=1
 		./millrace version
-		grep -q '^==== github.com/jackc/pgx/v5' NOTICES
+		grep -q '^==== github.com/agnivade/levenshtein' NOTICES
 		dpkg-deb --field *.deb Version
 		dpkg-deb --extract *.deb root
 		SHOP_URL=postgres:///a WAREHOUSE_URL=postgres:///b root/usr/bin/millrace -C root/usr/share/doc/millrace/examples/orders validate
