@@ -15,7 +15,7 @@ type Page struct {
 }
 
 func (p Page) bounded() Page {
-	return Page{max(p.Offset, 0), min(cmp.Or(max(p.Limit, 0), 50), 10_000)}
+	return Page{min(max(p.Offset, 0), 1<<30), min(cmp.Or(max(p.Limit, 0), 50), 10_000)}
 }
 
 // Field is a column with its value as text. The value is nil for null.

@@ -57,7 +57,8 @@ operators:
 		assert.Equal(t, all[1:2], second)
 		require.Len(t, s.rejects("a%"), 1, "a search is text, and no pattern")
 
-		odd, err := s.Reject(t.Context(), "p", s.rejects("%[_!")[0].ID)
+		assert.Empty(t, s.rejects("[ab]"))
+		odd, err := s.Reject(t.Context(), "p", s.rejects("a%")[0].ID)
 		require.NoError(t, err)
 		assert.Equal(t, [][]*string{{new("a%[_!"), new("café")}, {new("a%[_!"), new("x")}}, odd.Rows)
 		assert.JSONEq(t, `{"region": "PL"}`, string(odd.Parameters))

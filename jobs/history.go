@@ -102,14 +102,21 @@ func (c *Client) Run(ctx context.Context, id int64) (Run, error) {
 	return one[Run](ctx, c, "run", id, `SELECT `+runColumns+`, result FROM millrace.runs WHERE id = $1`)
 }
 
+// These follow from a status that is not finished, and let the partial indexes find it without reading the history.
+const (
+	openJobs = `($3::text NOT IN ('waiting', 'running') OR run_id = ANY (ARRAY(SELECT id FROM millrace.runs WHERE finished_at IS NULL))
+		OR $3 = 'waiting' AND (run_at > released_at OR run_id IS NULL AND run_at <= released_at))`
+	openRuns = `($3::text NOT IN ('waiting', 'running') OR finished_at IS NULL)`
+)
+
 // Jobs lists jobs.
 func (c *Client) Jobs(ctx context.Context, filter Filter) ([]Job, error) {
-	return page[Job](ctx, c, filter, `SELECT `+jobColumns+`, NULL::json, '' FROM millrace.jobs WHERE ($1::bigint = 0 OR run_id = $1)`)
+	return page[Job](ctx, c, filter, `SELECT `+jobColumns+`, NULL::json, '' FROM millrace.jobs WHERE ($1::bigint = 0 OR run_id = $1) AND `+openJobs)
 }
 
 // Runs lists runs.
 func (c *Client) Runs(ctx context.Context, filter Filter) ([]Run, error) {
-	return page[Run](ctx, c, filter, `SELECT `+runColumns+`, NULL::json FROM millrace.runs WHERE ($1::bigint = 0 OR id = $1)`)
+	return page[Run](ctx, c, filter, `SELECT `+runColumns+`, NULL::json FROM millrace.runs WHERE ($1::bigint = 0 OR id = $1) AND `+openRuns)
 }
 
 func one[T any](ctx context.Context, c *Client, noun string, id int64, query string) (T, error) {

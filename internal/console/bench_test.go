@@ -29,7 +29,7 @@ func BenchmarkPages(b *testing.B) {
 	site.Exec("VACUUM ANALYZE")
 	s := signIn(b, site)
 	for _, path := range []string{
-		"", "projects/articles", "projects/rare", "jobs", "jobs?before=100", "jobs?status=failed", "jobs?status=waiting", "jobs?project=rare", "jobs/5",
+		"", "projects/articles", "projects/rare", "jobs", "jobs?before=100", "jobs?status=failed", "jobs?status=waiting", "jobs?status=running", "jobs?project=rare", "jobs/5",
 		"runs", "runs?status=running", "runs?project=rare", "runs/5",
 	} {
 		b.Run("console/"+path, func(b *testing.B) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"html/template"
 	"io/fs"
-	"math"
 	"net/http"
 	"path"
 	"strings"
@@ -80,7 +79,7 @@ func pagedByOffset[T any](v *visit, read func(engine.Page) ([]T, error)) ([]T, p
 	if err != nil {
 		return nil, pager{}, err
 	}
-	list, err := read(engine.Page{Offset: int(min(offset, math.MaxInt32/2)), Limit: pageSize + 1})
+	list, err := read(engine.Page{Offset: int(offset), Limit: pageSize + 1})
 	list, p := paged(v, list, "offset", func(T) string { return fmt.Sprint(offset + pageSize) })
 	return list, p, err
 }
