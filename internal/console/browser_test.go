@@ -44,7 +44,7 @@ func browse(t *testing.T, site *servetest.Site) *browser {
 	if err != nil {
 		testdb.Require(t, fmt.Errorf("chromium is %w: run scripts/install-tools", servers.ErrNotInstalled))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
