@@ -84,7 +84,7 @@ func onEveryEngine(t *testing.T, test func(*bed)) {
 	onEnginesBy(t, []dialect.Method{dialect.Bulk, dialect.ByStatement}, test)
 }
 
-// onceOnEveryEngine is for what the write method has no part in.
+// onceOnEveryEngine is for what does not depend on the write method.
 func onceOnEveryEngine(t *testing.T, test func(*bed)) {
 	onEnginesBy(t, []dialect.Method{dialect.Auto}, test)
 }

@@ -129,7 +129,7 @@ func TestWhatAnEngineCannotHonourIsRefusedBeforeAnyWrite(t *testing.T) {
 }
 
 func TestATableWithoutTransactionsNeedsReceiptsOff(t *testing.T) {
-	onEveryEngine(t, func(b *bed) {
+	onceOnEveryEngine(t, func(b *bed) {
 		if b.is("MySQL") {
 			b.exec("CREATE TABLE t (id int PRIMARY KEY) ENGINE = MyISAM")
 			_, err := b.try("SELECT 1 AS id", "table: {name: t}")

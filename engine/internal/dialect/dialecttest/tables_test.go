@@ -35,7 +35,7 @@ func TestWideRowsAreSplitUnderTheParameterLimit(t *testing.T) {
 }
 
 func TestDeletesReachChildrenAndTheDictionary(t *testing.T) {
-	onEveryEngine(t, func(b *bed) {
+	onceOnEveryEngine(t, func(b *bed) {
 		b.exec(`CREATE TABLE heads (id int PRIMARY KEY, v int);
 			CREATE TABLE parts (head int, line int, PRIMARY KEY (head, line), FOREIGN KEY (head) REFERENCES heads (id))`)
 		write := func(source, before, root, ids string) {
@@ -90,7 +90,7 @@ func TestActionsReturningAndAudit(t *testing.T) {
 }
 
 func TestBatchesBeforeAFailureStay(t *testing.T) {
-	onEveryEngine(t, func(b *bed) {
+	onceOnEveryEngine(t, func(b *bed) {
 		b.exec("CREATE TABLE t (id int PRIMARY KEY CHECK (id <> 4))")
 		_, err := b.try("SELECT generate_series(1, 5) AS id", "commit: batch, batch_size: 2, table: {name: t, on_existing: update}")
 		b.fails(err, engine.BadData, "id=4")

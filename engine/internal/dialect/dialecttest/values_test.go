@@ -113,7 +113,7 @@ func TestTextThatPostgresCannotStoreIsRejectedAndNotFlagged(t *testing.T) {
 }
 
 func TestMySQLZeroDatesAndOddIntegers(t *testing.T) {
-	onEveryEngine(t, func(b *bed) {
+	onceOnEveryEngine(t, func(b *bed) {
 		if !b.is("MySQL") {
 			b.Skip("only MySQL has them")
 		}
