@@ -108,6 +108,10 @@ func TestChildren(t *testing.T) {
 			{rows: moved, output: plainSales("on_existing: skip", ""), fails: "stored under another parent"},
 			{rows: moved, want: "ann|NULL|NULL; bob|a|5"},
 		}},
+		story{name: "a rejected record claims no child", tables: sales, output: "on_error: reject, " + standardSales("on_existing: update", ""), show: showSales, runs: []run{
+			{rows: salesRows + "7,ann,1,a,1"},
+			{rows: salesRows + "8,bob,2,b,2; 8,bob,1,a,1; 9,cy,2,c,3", counts: "2 inserted, 1 rejected", want: "ann|a|1; cy|c|3"},
+		}},
 		story{name: "a child leaves before its parent is deleted", tables: sales + "alter table items add note text", output: standardSales("operation: op", "reparent: true"), runs: []run{
 			{rows: "op," + salesRows + "insert,7,ann,1,a,1"},
 			{edit: "update items set note = 'by hand'", rows: "op," + salesRows + "upsert,8,bob,1,a,5; delete,7,,,,", counts: "1 inserted, 1 updated, 1 deleted",
@@ -130,6 +134,12 @@ func TestReferences(t *testing.T) {
 				counts: "3 inserted, 1 rejected", want: "rex|2; stray|NULL; tom|1"},
 			{rows: "name,owner; kit,70; lost,71", output: "table: {name: pets, references: {owner: {table: people, source_id: b, on_missing: set_null}}}", want: "kit|2; lost|NULL; rex|2; stray|NULL; tom|1"},
 		}},
+		story{name: "under a parent that only a rejected record would have stored", tables: pets + sales, show: "select id from sales",
+			output: `on_error: reject, source_id: a, table: {name: sales, operation: op, on_missing: skip, columns: {id: sale},
+				children: [{name: items, parent: {sale_id: id}, columns: {id: item, qty: qty}, references: {qty: people}}]}`, runs: []run{
+				owners,
+				{rows: "op,sale,item,qty; insert,7,1,71; update,7,2,71", counts: "2 skipped, 1 rejected", want: "-"},
+			}},
 		story{name: "in the key", tables: pets, show: "select * from tags", output: "source_id: b, table: {name: tags, on_existing: update, references: {owner: people}}", runs: []run{
 			owners,
 			{rows: "owner,tag,n; 70,x,1"},

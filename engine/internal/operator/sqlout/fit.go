@@ -81,7 +81,8 @@ func (w *wave) link(r *rows) {
 	for i := range r.steps {
 		s := &r.steps[i]
 		parents[i] = s.parent
-		switch above := r.up.steps[s.parent]; above.act {
+		above := &r.up.steps[s.parent]
+		switch s.follows = above.follows; above.act {
 		case omit, remove:
 			s.act = omit
 		case pass:
@@ -96,7 +97,7 @@ func (w *wave) link(r *rows) {
 		for i, parent := range parents {
 			v, err := column.Fit(values.At(parent))
 			if err != nil && r.steps[i].act == undecided {
-				w.mark(r.steps[i].record, blame(r.table, column.Name, err))
+				w.markStep(&r.steps[i], blame(r.table, column.Name, err))
 			}
 			fitted.Append(v)
 		}

@@ -91,7 +91,7 @@ func (w *wave) askDictionary(ctx context.Context, r *rows, open []int, found []f
 		f := &found[i]
 		var err error
 		if f.sourceID, err = w.sourceOf(w.sourceID, w.batch, r.busRow[i]); err != nil {
-			w.mark(r.steps[i].record, err)
+			w.markStep(&r.steps[i], err)
 			return true
 		}
 		parts = parts[:0]

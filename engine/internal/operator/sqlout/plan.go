@@ -36,6 +36,8 @@ type step struct {
 	existing, missing rule
 	// ignored asks only for the row's stored key.
 	ignored bool
+	// follows is true where the row, or one above it, was written by an earlier record of the wave, which may yet go bad.
+	follows bool
 
 	act act
 	// enters is true where the row gets a new dictionary entry.
@@ -109,6 +111,9 @@ func (p *planner) decide(i int, f *finding) error {
 	row, named := p.byName[f.name], true
 	if row == nil {
 		if named = false; f.matches > 1 && len(t.natural) > 0 {
+			if i > p.done && t.Standardized() { // an earlier step may rename one of them
+				return p.wait(i)
+			}
 			return p.fail(s, fault.New(fault.BadData, "%s: match_on finds %d rows with %s; make those columns unique", t, f.matches, p.describeRow(i, t.natural)))
 		}
 		if row = p.identify(i, f); row == nil {
@@ -117,7 +122,7 @@ func (p *planner) decide(i int, f *finding) error {
 	}
 	touched := row.record != none
 	repeats := touched && row.record != s.record
-	if touched && row.removed || repeats && t.readsBack() {
+	if s.follows = s.follows || repeats; touched && row.removed || repeats && t.readsBack() {
 		return p.wait(i)
 	}
 	rule := s.missing
@@ -326,8 +331,9 @@ func (p *planner) refuse(i int, row *storedRow) error {
 }
 
 // fail marks a record that comes first in its wave. Any other waits until those before it are written, since they may yet go bad or clear its way.
+// It also waits behind one that has just gone bad, whose earlier steps are still part of the plan.
 func (p *planner) fail(s *step, err error) error {
-	if slices.Contains(p.chunk.causes[p.from:s.record], nil) {
+	if p.marked && s.record > p.from || slices.Contains(p.chunk.causes[p.from:s.record], nil) {
 		return p.cutBefore(s.record)
 	}
 	p.mark(s.record, err)

@@ -113,7 +113,8 @@ func (w *wave) translate(ctx context.Context, r *rows) error {
 func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 	t, f := r.table, r.table.fields[at]
 	wanted := make([]sourceRow, r.len())
-	for i, s := range r.steps {
+	for i := range r.steps {
+		s := &r.steps[i]
 		v := r.cells[at].At(i)
 		if v.IsNull() || s.act != undecided || w.isBad(s.record) {
 			continue
@@ -122,7 +123,7 @@ func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 			v = w.entering[f.source].Key(v)
 		}
 		if source, err := w.sourceOf(f.reference.sourceID, w.batch, r.busRow[i]); err != nil {
-			w.mark(s.record, err)
+			w.markStep(s, err)
 		} else {
 			wanted[i] = sourceRow{source, dictionary.SourceKey(v)}
 		}
@@ -143,7 +144,7 @@ func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 		v, unfit := f.column.Fit(stored[wanted[i]])
 		switch {
 		case unfit != nil:
-			w.mark(s.record, blame(t, f.column.Name, unfit))
+			w.markStep(s, blame(t, f.column.Name, unfit))
 		case !v.IsNull() || s.ignored || s.onlyDeletes() || w.locating:
 		case f.reference.forward:
 			r.forward = append(r.forward, forwardCell{i, at, wanted[i]})
@@ -152,7 +153,7 @@ func (w *wave) translateField(ctx context.Context, r *rows, at int) error {
 				err = w.cutBefore(s.record)
 			}
 		case !f.reference.setsNull:
-			w.mark(s.record, unknownReference(t, f, wanted[i]))
+			w.markStep(s, unknownReference(t, f, wanted[i]))
 		}
 		return v, true
 	})

@@ -82,6 +82,8 @@ type wave struct {
 	blamed int
 	// presumed is true if rows were taken for new without asking the dictionary.
 	presumed bool
+	// doubted, unless 0, is the first record that markStep has left for later.
+	doubted int
 	// locating asks only where the records are stored, bad ones too.
 	locating bool
 	sets     []*rows
@@ -97,6 +99,16 @@ func (w *wave) isBad(record int) bool { return w.chunk.causes[record] != nil }
 func (w *wave) mark(record int, err error) {
 	if w.marked = true; !w.isBad(record) {
 		w.chunk.causes[record] = fault.Wrap(fault.BadData, err)
+	}
+}
+
+// markStep is mark for a fault that counts only if the row's parent is stored. Where that rests on
+// an earlier record of the wave, it is left for a later wave to find again.
+func (w *wave) markStep(s *step, err error) {
+	if !s.follows {
+		w.mark(s.record, err)
+	} else if w.doubted == 0 || s.record < w.doubted {
+		w.doubted = s.record
 	}
 }
 

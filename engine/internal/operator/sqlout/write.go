@@ -52,6 +52,9 @@ func (w *wave) writeDue(ctx context.Context, r *rows) (err error) {
 	if r.table.looksUp {
 		found, err = w.locate(ctx, r)
 	}
+	if err == nil && w.doubted != 0 {
+		err = w.cutBefore(w.doubted)
+	}
 	if err == nil {
 		err = w.plan(r, found)
 	}
