@@ -27,6 +27,8 @@ type control struct {
 	url   string
 	quick *pgxpool.Pool
 	pulse *pgxpool.Pool // the heartbeat's own, so that a busy worker does not look dead
+
+	sockets sockets
 }
 
 func openControl(ctx context.Context, url, name string) (*control, error) {
@@ -34,15 +36,17 @@ func openControl(ctx context.Context, url, name string) (*control, error) {
 	if err != nil {
 		return nil, err
 	}
+	c := &control{url: url}
+	config.ConnConfig.DialFunc = c.sockets.track(config.ConnConfig.DialFunc)
 	quick := config.Copy()
 	quick.ConnConfig.Tracer = deadlines{}
 	quick.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		return errors.Join(config.AfterConnect(ctx, conn), setSession(ctx, conn, "synchronous_commit", "off"))
 	}
 	pulse := quick.Copy()
-	pulse.MaxConns, pulse.MinConns, pulse.MinIdleConns = 1, 0, 0
+	// It uses one connection, but one that has gone silent keeps its place for the 15 s that the driver takes to close it.
+	pulse.MaxConns, pulse.MinConns, pulse.MinIdleConns = 4, 0, 0
 
-	c := &control{url: url}
 	if c.Client, err = connect(ctx, config); err != nil {
 		return nil, err
 	}

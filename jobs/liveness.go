@@ -121,8 +121,12 @@ func (w *Worker) beat(ctx context.Context) error {
 	}
 	sent := time.Now()
 	if err := w.control.pulse.SendBatch(ctx, &batch).Close(); err != nil {
+		if ctx.Err() != nil {
+			w.control.sockets.unanswered(sent)
+		}
 		return err
 	}
+	w.control.sockets.answered()
 	if alive {
 		w.lease.renew(sent, w.timers)
 		return nil
