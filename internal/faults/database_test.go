@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package faults
 
@@ -12,11 +12,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/internal/servers"
 	"github.com/millrace/millrace/internal/testdb"
 )
+
+func init() { _ = mysql.SetLogger(&mysql.NopLogger{}) } // It would report every fault.
 
 // role is what a database is to a workspace, and the name of its connection.
 type role string

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package faults
 
@@ -181,4 +181,6 @@ func (r *round) play(longest time.Duration, faults ...fault) {
 	}
 	r.awaitListening()
 	r.history.deaf.Store(false)
+	// A fault may hit a run that is still recovering from the last, but after ten its jobs would rightly fail.
+	r.control.await("0", `SELECT count(*) FROM millrace.runs WHERE finished_at IS NULL AND attempt > 4`)
 }

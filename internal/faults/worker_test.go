@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package faults
 
@@ -33,7 +33,7 @@ func (w *worker) logFile() string { return filepath.Join(w.dir, "log") }
 
 func (w *worker) command(args ...string) *exec.Cmd {
 	command := exec.Command(program(w.rig.t), args...)
-	command.Dir = w.dir
+	command.Dir, command.SysProcAttr = w.dir, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	command.Env = append(os.Environ(), faultpoint.Variable+"="+string(w.rig.points), "TMPDIR="+w.tempDir(), "COMMIT="+w.rig.commit,
 		"GORACE=atexit_sleep_ms=0")
 	if !w.rig.defaultTimers {

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package faults
 
@@ -95,16 +95,30 @@ func (r *rig) change(statement string) {
 	}
 }
 
+// behind reports a backlog. The projects' batches are tiny, so a busy machine would never catch up with a fixed rate.
+func (d *database) behind(rows string, most int) bool {
+	found, _ := d.query(fmt.Sprintf(`SELECT 1 FROM %s OFFSET %d LIMIT 1`, rows, most)) // A server may be down.
+	return len(found) > 0
+}
+
 // startWorkload plays the application, and watches the flags, until the returned function is called.
 func (r *rig) startWorkload(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var group sync.WaitGroup
 	for stream, step := range []func(*rand.Rand){
 		func(random *rand.Rand) { r.sendNotes(1+random.IntN(4), 0) },
-		func(random *rand.Rand) { r.sendParcel(1 + random.IntN(5)) },
-		func(random *rand.Rand) { r.change(fmt.Sprintf(insertEvents, 1+random.IntN(8))) },
 		func(random *rand.Rand) {
-			if r.change(fmt.Sprintf(changes[random.IntN(len(changes))], random.IntN(1e6))); random.IntN(3) == 0 {
+			if !r.control.behind(`millrace.jobs WHERE project = 'parcels' AND status IN ('waiting', 'running')`, 10) {
+				r.sendParcel(1 + random.IntN(5))
+			}
+		},
+		func(random *rand.Rand) {
+			if !r.source.behind(`events WHERE NOT sent`, 25) {
+				r.change(fmt.Sprintf(insertEvents, 1+random.IntN(8)))
+			}
+		},
+		func(random *rand.Rand) {
+			if r.change(fmt.Sprintf(changes[random.IntN(len(changes))], random.IntN(1e6))); random.IntN(3) == 0 && !r.source.behind(`orders WHERE NOT synced`, 15) {
 				r.change(fmt.Sprintf(insertOrder, random.IntN(4)))
 			}
 		},
