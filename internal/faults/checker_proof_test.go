@@ -18,6 +18,7 @@ func replacing(old, with string) func(int, string, string) string {
 
 // Each scenario must pass as it stands, and fail once the mechanism that it needs is taken out.
 func TestTheCheckerNoticesAMissingMechanism(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		mechanism string
 		workers   int

@@ -40,6 +40,7 @@ func TestASilentNetworkIsNoticedAndSwept(t *testing.T) {
 
 // The server never learns that the run's sessions are gone, so they would keep the project's lock for ever.
 func TestARunOutlivesItsSilentConnections(t *testing.T) {
+	t.Parallel()
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
@@ -53,6 +54,7 @@ func TestARunOutlivesItsSilentConnections(t *testing.T) {
 }
 
 func TestASlowStatementIsNotTakenForASilentConnection(t *testing.T) {
+	t.Parallel()
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
@@ -67,6 +69,7 @@ func TestASlowStatementIsNotTakenForASilentConnection(t *testing.T) {
 }
 
 func TestTheAnswerToACommitIsLost(t *testing.T) {
+	t.Parallel()
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
@@ -100,6 +103,7 @@ func TestTheAnswerToACommitIsLost(t *testing.T) {
 
 // The worker freezes with the project's lock, uncommitted rows and a receipt, and later wakes with its commit still to send.
 func TestAFrozenWorkersRunGoesOnElsewhere(t *testing.T) {
+	t.Parallel()
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
@@ -118,6 +122,7 @@ func TestAFrozenWorkersRunGoesOnElsewhere(t *testing.T) {
 }
 
 func TestASpoolThatCannotBeWrittenLosesNothing(t *testing.T) {
+	t.Parallel()
 	long(t)
 	r := newRig(t, setup{workers: 2}).start()
 	(&round{rig: r, random: rand.New(rand.NewPCG(0, 0)), victim: r.workers[0]}).play(time.Millisecond, breakSpool)
@@ -125,6 +130,7 @@ func TestASpoolThatCannotBeWrittenLosesNothing(t *testing.T) {
 }
 
 func TestATransactionPoolerIsNamed(t *testing.T) {
+	t.Parallel()
 	for _, pooled := range roles {
 		t.Run(string(pooled), func(t *testing.T) {
 			t.Parallel()

@@ -118,6 +118,7 @@ operators:
 
 // The key also passes through a stored debt, because the worker dies before it can flag.
 func TestNamesAndValuesFullOfSQLStayData(t *testing.T) {
+	t.Parallel()
 	const value = `'); DROP TABLE sales; -- \' " $$ @k ? %s`
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {

@@ -20,6 +20,7 @@ var (
 )
 
 func TestRandomFaults(t *testing.T) {
+	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+uint64(*seeds); seed++ {
 		kind, commit := targetKinds[seed%2], []string{"run", "batch"}[seed/2%2]
 		t.Run(fmt.Sprintf("seed %d into %s by %s", seed, kind.name, commit), func(t *testing.T) {

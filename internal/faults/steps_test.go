@@ -21,6 +21,7 @@ func reached(point, mark faultpoint.Name) int {
 
 // The one worker is killed with a run of each kind waiting at the step, and is started again.
 func TestAKillAtEveryStep(t *testing.T) {
+	t.Parallel()
 	for _, kind := range targetKinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
