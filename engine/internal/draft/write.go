@@ -161,12 +161,6 @@ func (w *writer) keys(t *table) {
 		if len(t.target.Key) > 1 || !t.filled(t.target.Key[0]) {
 			w.Line("source_key: " + yamltext.List(w.sourceKey(t)))
 		}
-	case len(key) == 0 && t.parent != nil: // the source has no key either, so a child is what it holds
-		key = slices.Clone(t.targetLink.Columns)
-		for _, m := range t.columns {
-			key = append(key, m.target.Name)
-		}
-		w.Line("key: " + yamltext.List(key))
 	case len(key) > 0 && (t.create || !slices.Equal(key, dialect.ColumnNames(t.target.Key))):
 		w.Line("key: " + yamltext.List(key))
 	}

@@ -94,6 +94,13 @@ func (g *Graph) checkCopies(output *Node, c *operator.Checker) {
 			c.Errorf(*reads.Lookback, "lookback reads rows again, and %s would store a second copy of each; %s", output.Name, mend)
 		}
 	}
+	for _, rejecter := range g.withRole(operator.Output) {
+		sharesRows := slices.ContainsFunc(g.feeding(rejecter), func(s *SetupInput) bool { return slices.Contains(output.upstream(), s.input) })
+		if rejecter != output && rejecter.Traits.Rejects && sharesRows && g.Rereads(rejecter) && !slices.Contains(output.upstream(), rejecter) {
+			c.Errorf(output.Pos(), "a row that %s rejects is read again in every run, and %s would take another copy each time; "+
+				"write from: %[1]s, which passes on only the rows that it took, or flag rejected rows with on_reject", rejecter.Name, output.Name)
+		}
+	}
 	switch {
 	case writes != nil && writes.Commit != "run" && !g.resumes():
 		c.Errorf(output.Pos(), "with commit: %s, a run that dies half-way starts again from its first row, and %s would store a second copy; "+

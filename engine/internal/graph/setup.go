@@ -116,6 +116,9 @@ func (g *Graph) checkFlagsAgree(c *operator.Checker) {
 			}
 			if !slices.Equal(s.Match.Keys(), other.Match.Keys()) || !slices.Equal(s.Version.Keys(), other.Version.Keys()) {
 				c.Errorf(s.At("match"), "%s is also flagged at line %d; name the same source columns in match and version of both", s.Table, other.Pos().Line)
+			} else if s.unchanged != other.unchanged {
+				c.Errorf(s.At("if_unchanged"), "%s is also flagged at line %d, and only one of the two leaves an edited row unflagged; write the same if_unchanged on both: "+
+					"true to deliver such a row again to both outputs, false to miss the edit", s.Table, other.Pos().Line)
 			}
 		}
 	}

@@ -57,3 +57,19 @@ func TestKnownRowsAfterManyNewOnesAreFound(t *testing.T) {
 	require.Equal(t, []string{"1|1", "2|2"}, testdb.Rows(t, url, "select id, sale_id from sale_lines where id <= 2 and note = 'new' order by id"))
 	require.Equal(t, []string{"2000|2000"}, testdb.Rows(t, url, "select count(*), count(distinct sale_id) from sale_lines"))
 }
+
+func TestPruneNeitherDoublesNorLosesRows(t *testing.T) {
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, "create table sales (id int); create table sale_lines (sale_id int, line int, note text)")
+	const lines = "table: {name: sales, key: id, on_existing: update, children: [{name: sale_lines, parent: {sale_id: id}, key: [sale_id, line], prune: true, columns: {line: line, note: note}}]}"
+	write := func(settings string) string { return "out: {from: in, output_sql: {connection: db, " + settings + "}}" }
+
+	_ = w.Fails("sales.id: prune tells rows apart", projecttest.Query("select null::int as id"), write("table: {name: sales, key: id, on_existing: update, prune: true}"))
+	_ = w.Fails("sale_lines.line: prune tells rows apart", projecttest.Query("select 1 as id, null::int as line, 'x' as note"), write(lines))
+
+	scattered := projecttest.Query("select * from (values (1, 1, 'a'), (2, 1, 'b'), (1, 2, 'c')) v (id, line, note)")
+	_ = w.Fails("order the input by its key, or remove grouped", scattered, write("grouped: true, batch_size: 1, "+lines))
+	require.Empty(t, testdb.Rows(t, url, "select id from sales"))
+	w.Run(scattered, write(lines))
+	require.Equal(t, []string{"a", "b", "c"}, testdb.Rows(t, url, "select note from sale_lines order by 1"))
+}
