@@ -107,6 +107,9 @@ func (w *Workspace) connect(options dialect.Options, problems *config.Problems) 
 		if connection.Family == "" && !unset {
 			problems.Add(entry.Pos, "%s", unknownScheme(entry.Key))
 		}
+		if strayPassword.MatchString(entry.Value) {
+			problems.Add(entry.Pos, "connection %q has password= in the name of its database, where errors would show it; write USER:PASSWORD@ before the host", entry.Key)
+		}
 		w.connections = append(w.connections, connection)
 	}
 	control, at := w.settings.Control, w.settings.At("control")

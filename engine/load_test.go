@@ -46,11 +46,12 @@ func TestWorkspaceProblemsNameTheirPlace(t *testing.T) {
 		"retention: 30":          `1:12: "30" is not a length of time`,
 		"http:\n  listen: ':80'": `2:3: "token" is missing here`,
 		"http: {token: ' '}":     "1:8: the token is empty",
-		"connections:\n  a: ${MILLRACE_NEVER_SET}":    "2:6: the environment variable MILLRACE_NEVER_SET is not set",
-		"connections:\n  a: host=db password=hunter2": `2:3: connection "a" must be a URL that begins with one of postgres,`,
-		"connections: [a]":                            "1:14: this must be a mapping",
-		loadableWorkspace + "control: dbb":            `2:1: control must name one of the connections; did you mean "db"?`,
-		loadableWorkspace + "control: file":           `2:1: control must be a PostgreSQL connection, and "file" is not`,
+		"connections:\n  a: ${MILLRACE_NEVER_SET}":            "2:6: the environment variable MILLRACE_NEVER_SET is not set",
+		"connections:\n  a: postgres://db/x&password=hunter2": `2:3: connection "a" has password= in the name of its database`,
+		"connections:\n  a: host=db password=hunter2":         `2:3: connection "a" must be a URL that begins with one of postgres,`,
+		"connections: [a]":                  "1:14: this must be a mapping",
+		loadableWorkspace + "control: dbb":  `2:1: control must name one of the connections; did you mean "db"?`,
+		loadableWorkspace + "control: file": `2:1: control must be a PostgreSQL connection, and "file" is not`,
 	} {
 		problems := loadProblems(t, file)
 		requireOneProblem(t, "millrace.yaml:"+want, problems)

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,6 +67,8 @@ func familyOf(url string) (string, dialect.Dialect) {
 	}
 	return otherFamilies[scheme], nil
 }
+
+var strayPassword = regexp.MustCompile(`(?i)://[^/?]*/[^?@]*[&; ](password|pwd)=`)
 
 // unknownScheme does not show the URL, which may be all password.
 func unknownScheme(connection string) string {

@@ -43,7 +43,7 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 			return nil, err
 		}
 	}
-	o.cutter = cutter{output: o, limit: s.BatchSize, pending: bus.NewBuilder(o.entering)}
+	o.cutter = cutter{output: o, limit: s.BatchSize, checksGrouping: s.Grouped && o.root.needsWholeRecords(), pending: bus.NewBuilder(o.entering)}
 	if s.Commit == "record" {
 		o.cutter.limit = 1
 	}

@@ -109,6 +109,9 @@ func (o *output) End(ctx context.Context) error {
 		if err := replay(func(batch *bus.Batch) error { return o.cutter.add(ctx, batch) }); err != nil {
 			return err
 		}
+		if err := o.cutter.checkGrouping(); err != nil {
+			return err
+		}
 		if err := o.cutter.flush(ctx); err != nil {
 			return err
 		}
@@ -195,6 +198,7 @@ func (o *output) Close() {
 		o.regrouper.Close()
 	}
 	o.held.Close()
+	o.cutter.begunKeys.Close()
 	o.fence.close()
 	o.handover.close()
 	o.delivered.Close()

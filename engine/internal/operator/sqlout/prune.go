@@ -55,6 +55,21 @@ func (w *wave) pruneChildren(ctx context.Context, r *rows, found []finding) erro
 	return w.remove(ctx, t, where, false, takeAuthors(takeAuthors(authors, stored.Keys), doomed))
 }
 
+// requireKeys refuses a null in a key by which prune works: that row could be neither found nor deleted, so each run would add a copy.
+func (w *wave) requireKeys(r *rows) {
+	t := r.table
+	if !t.prunes() || t.up != nil && !t.looksUp {
+		return
+	}
+	for _, at := range t.key {
+		for i, s := range r.steps {
+			if cell := r.cells[at].Cell(i); cell.IsNull() && !cell.IsAbsent() && s.act == undecided && !s.ignored {
+				w.mark(s.record, blame(t, t.fields[at].column.Name, fault.New(fault.BadData, "prune tells rows apart by their key, and this part of it is null; give it a value, or choose another key")))
+			}
+		}
+	}
+}
+
 func appendStoredKey(dst []byte, t *table, vectors []*bus.Vector, row int) []byte {
 	for i, column := range t.keyColumns {
 		dst = bus.AppendKey(dst, column.Key(vectors[i].At(row)))

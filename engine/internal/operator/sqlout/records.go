@@ -145,6 +145,10 @@ type cutter struct {
 	pending    *bus.Builder
 	starts     []int
 	last, next []byte
+	// With checksGrouping, begunKeys holds the key of each record.
+	checksGrouping bool
+	begunKeys      bus.Sorter
+	lastBegun      []byte
 }
 
 func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
@@ -160,6 +164,9 @@ func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 				}
 			}
 			c.starts = append(c.starts, c.pending.Rows())
+			if err := c.noteBeginning(batch, row); err != nil {
+				return err
+			}
 		} else if c.pending.Rows()-c.starts[len(c.starts)-1] >= maxRecordRows || row%64 == 0 && c.pending.Size() > maxRecordBytes {
 			return fault.New(fault.Setup, "one record has more than %d rows or %d MB (%s); check the root's source key, or write the children with an output of their own",
 				maxRecordRows, maxRecordBytes>>20, c.label(batch, row, 0))

@@ -51,6 +51,8 @@ func TestWhatWouldLoseOrDoubleRowsIsRefused(t *testing.T) {
 		{whole, "commit: batch, table: t", "commit: batch, " + keyed, "second copy"},
 		{cursor, "commit: record, table: t", "commit: record, " + keyed, "second copy"},
 		{flagged, "source_id: a, table: {name: t, key_mode: standardization}", "commit: batch, table: t", "must say on_existing"},
+		{flagged, second(flags + "output_sql: {connection: db, table: u"), second(flags + "output_sql: {connection: db, " + keyed), "write the same if_unchanged on both"},
+		{flagged, "on_error: reject, " + second("output_sql: {connection: db, table: u"), "on_error: reject, " + keyed + "}}\n  two: {from: out, output_sql: {connection: db, table: u", "another copy each time"},
 		{whole, "on_error: reject, receipts: false, table: t", "receipts: false, table: t", "kept nowhere"},
 		{whole, "source_id: a, table: {name: t, prune: true}", "source_id: a, table: {name: t, prune: {where: x}}", "cannot tell this source's rows"},
 	} {

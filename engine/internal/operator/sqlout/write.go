@@ -18,6 +18,7 @@ func (w *wave) writeTree(ctx context.Context, r *rows) error {
 	if err := w.translate(ctx, r); err != nil {
 		return err
 	}
+	w.requireKeys(r)
 	for {
 		if err := w.writeDue(ctx, r); err != nil {
 			return err
