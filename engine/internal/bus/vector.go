@@ -57,6 +57,8 @@ func (c Cell) Value() Value {
 type Vector struct {
 	data  []byte
 	spans []span
+	// absent is false if no value is Absent.
+	absent bool
 }
 
 type span struct{ from, to uint32 }
@@ -100,7 +102,15 @@ func (v *Vector) Cell(i int) Cell {
 // At decodes value i. Text in it shares the vector's memory: clone what outlives the batch.
 func (v *Vector) At(i int) Value { return v.Cell(i).Value() }
 
-func (v *Vector) close(from int) { v.spans = append(v.spans, span{uint32(from), uint32(len(v.data))}) }
+// MayHaveAbsent is false only if no value is Absent. It reads none of them.
+func (v *Vector) MayHaveAbsent() bool { return v.absent }
+
+func (v *Vector) close(from int) {
+	if Type(v.data[from]) == absent {
+		v.absent = true
+	}
+	v.spans = append(v.spans, span{uint32(from), uint32(len(v.data))})
+}
 
 // Append adds a value.
 func (v *Vector) Append(value Value) {
@@ -140,12 +150,12 @@ func (v *Vector) Take(rows []int) *Vector {
 	for i, row := range rows {
 		spans[i] = v.spans[row]
 	}
-	return &Vector{data: slices.Clip(v.data), spans: spans}
+	return &Vector{data: slices.Clip(v.data), spans: spans, absent: v.absent}
 }
 
 // Slice returns the values from..to-1, sharing their memory.
 func (v *Vector) Slice(from, to int) *Vector {
-	return &Vector{data: slices.Clip(v.data), spans: v.spans[from:to:to]}
+	return &Vector{data: slices.Clip(v.data), spans: v.spans[from:to:to], absent: v.absent}
 }
 
 // Size is the encoded size of the values in bytes.

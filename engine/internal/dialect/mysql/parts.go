@@ -39,11 +39,27 @@ func (s *session) inParts(ctx context.Context, set dialect.WriteSet, tail string
 	if set.Method == dialect.Bulk {
 		step = max(1, min(step, set.Rows))
 	}
+	// The next part's arguments are made while the server works on this one.
+	type arguments struct {
+		args []driver.NamedValue
+		size int
+	}
+	made := make(chan arguments, 1)
+	prepare := func(buffer []driver.NamedValue, from int) {
+		args, size := appendArguments(buffer[:0], set.Set, from, from+step)
+		made <- arguments{args, size}
+	}
+	if step <= set.Rows {
+		prepare(nil, 0)
+	}
 	from, p := 0, part{rows: step}
 	for ; from+step <= set.Rows; from += step {
-		var size int
+		next := <-made
+		if from+2*step <= set.Rows {
+			go prepare(p.args, from+step)
+		}
 		var err error
-		if p.args, size = appendArguments(p.args[:0], set.Set, from, from+step); size > min(s.packet/2, 4*statementBytes) {
+		if p.args = next.args; next.size > min(s.packet/2, 4*statementBytes) {
 			err = asText(from, from+step)
 		} else if p.prepared, err = s.preparedInsert(ctx, shape{statement.head, tail, width, step}); err == nil {
 			err = run(p)

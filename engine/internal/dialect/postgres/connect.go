@@ -1,22 +1,27 @@
 package postgres
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 const (
+	// readBuffer lets one system call take many rows.
+	readBuffer     = 128 << 10
 	connectTimeout = 10 * time.Second
 	// cancelGrace is how long a cancelled statement may take to say so before the socket is given up.
 	cancelGrace = 2 * time.Second
@@ -43,6 +48,9 @@ func (Dialect) Connect(ctx context.Context, url string, options dialect.Options)
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelGrace}
+	}
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	if options.Tag != "" || config.RuntimeParams["application_name"] == "" {

@@ -291,7 +291,7 @@ func (o *output) bindRules(t *table) (err error) {
 			return fmt.Errorf("operation: %w", err)
 		}
 	}
-	t.existing = ruleNamed(t.OnExisting)
+	t.existing, t.missing = ruleNamed(t.OnExisting), ruleNamed(t.OnMissing)
 	directed := t.operation != none
 	for above := t.up; above != nil; above = above.up {
 		t.existing, directed = cmp.Or(t.existing, above.existing), directed || above.operation != none

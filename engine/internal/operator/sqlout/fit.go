@@ -11,7 +11,14 @@ func (w *wave) fit(r *rows) {
 	t := r.table
 	r.cells = make([]*bus.Vector, len(t.fields))
 	for at, f := range t.fields {
+		ahead := w.chunk.fitted[f]
 		switch {
+		case ahead != nil:
+			r.cells[at] = ahead.Slice(w.chunk.starts[w.from], w.chunk.starts[w.to])
+			if r.len() < w.batch.Rows {
+				r.cells[at] = r.cells[at].Take(r.busRow)
+			}
+			continue
 		case f.drawn:
 			r.cells[at] = bus.Repeat(bus.Absent, r.len())
 		case f.source == none:
@@ -22,8 +29,7 @@ func (w *wave) fit(r *rows) {
 			r.cells[at] = w.batch.Vectors[f.source].Take(r.busRow)
 		}
 		asksForKey := t.placeholders() && t.key[t.generated] == at
-		isFit := f.source == none || f.reference != nil || f.column.Form != "" && f.column.Form == w.entering[f.source].Form
-		if !f.drawn && (!isFit || asksForKey || f.skipEmpty || f.when != nil) {
+		if !f.drawn && (w.needsFitting(f) || asksForKey || f.skipEmpty || f.when != nil) {
 			r.cells[at] = w.fitted(r, f, r.cells[at], asksForKey)
 		}
 	}
@@ -69,8 +75,12 @@ func (w *wave) valueOf(f *field, v bus.Value, row int, asksForKey bool) (bus.Val
 	if f.reference != nil {
 		return v, nil
 	}
+	return w.fitValue(f, v)
+}
+
+func (o *output) fitValue(f *field, v bus.Value) (bus.Value, error) {
 	if f.finds && f.source != none {
-		v = w.entering[f.source].Key(v)
+		v = o.entering[f.source].Key(v)
 	}
 	return f.column.Fit(v)
 }

@@ -189,7 +189,7 @@ func (g *gatherer) sameValues(a, b int) bool {
 // direct says what is to become of a row if it exists, and if it does not.
 func (g *gatherer) direct(s *step, row int) error {
 	t := g.table
-	s.existing, s.missing = t.existing, ruleNamed(t.OnMissing)
+	s.existing, s.missing = t.existing, t.missing
 	if g.up != nil {
 		above := g.up.steps[s.parent]
 		if s.ignored = above.ignored; t.OnExisting == "" && above.existing != unset && above.existing != deleteRow {

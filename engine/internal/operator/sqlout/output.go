@@ -115,6 +115,9 @@ func (o *output) End(ctx context.Context) error {
 		if err := o.cutter.flush(ctx); err != nil {
 			return err
 		}
+		if err := o.cutter.writeWaiting(ctx); err != nil {
+			return err
+		}
 		if err := o.begin(ctx, nil); err != nil {
 			return err
 		}

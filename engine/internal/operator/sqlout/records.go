@@ -24,6 +24,8 @@ type chunk struct {
 	entered, values *bus.Batch
 	// starts holds each record's first row, and then the number of rows.
 	starts []int
+	// fitted is set where values were fitted ahead.
+	fitted fittedColumns
 	// causes says what is wrong with each bad record.
 	causes []error
 	// left holds, per bus column that the output fills, its values for the rows written so far.
@@ -145,6 +147,8 @@ type cutter struct {
 	pending    *bus.Builder
 	starts     []int
 	last, next []byte
+	// waiting is a chunk that is ready, and is written when the next one comes.
+	waiting *chunk
 	// With checksGrouping, begunKeys holds the key of each record.
 	checksGrouping bool
 	begunKeys      bus.Sorter
@@ -154,7 +158,7 @@ type cutter struct {
 func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 	rowIsRecord := len(c.root.children) == 0
 	if rowIsRecord && batch.Origins == nil && c.bySourceRow == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/8 {
-		return c.write(ctx, &chunk{entered: batch, starts: bus.Sequence(batch.Rows + 1)})
+		return c.submit(ctx, &chunk{entered: batch, starts: bus.Sequence(batch.Rows + 1)})
 	}
 	for row := range batch.Rows {
 		if c.beginsRecord(batch, row, rowIsRecord) {
@@ -196,5 +200,5 @@ func (c *cutter) flush(ctx context.Context) error {
 	}
 	whole := &chunk{starts: append(c.starts, c.pending.Rows())}
 	whole.entered, c.starts = c.pending.Batch(), nil
-	return c.write(ctx, whole)
+	return c.submit(ctx, whole)
 }

@@ -49,6 +49,8 @@ type table struct {
 
 	// existing is on_existing after inheritance and defaults.
 	existing rule
+	// missing is on_missing as written.
+	missing rule
 	// looksUp is true where rows are searched for before they are written.
 	looksUp bool
 	// allNew is true while the last large wave had no row that the dictionary knew.

@@ -164,7 +164,7 @@ type shape struct{ fields, rows []int }
 // shapes groups rows by the fields, of those given, that are not absent.
 func (r *rows) shapes(fields, subset []int) []*shape {
 	optional := slices.DeleteFunc(slices.Clone(fields), func(at int) bool {
-		return !slices.ContainsFunc(subset, func(i int) bool { return r.cells[at].Cell(i).IsAbsent() })
+		return !r.cells[at].MayHaveAbsent() || !slices.ContainsFunc(subset, func(i int) bool { return r.cells[at].Cell(i).IsAbsent() })
 	})
 	if len(optional) == 0 && len(subset) > 0 {
 		return []*shape{{fields, subset}}
