@@ -126,9 +126,12 @@ func rejectsAndAudit(r *rig) {
 	spoilt := fmt.Sprintf(`'SELECT id, CASE WHEN id %% %d = 77 THEN -1 ELSE category END AS category, name, code, price, weight, active, made, seen, token FROM items'`, rows/10)
 	w := r.workspace(source.url, target.url).project("clean", copyItems).project("audit", with("audit: true")).
 		project("rejects", strings.Replace(with("on_error: reject"), "SELECT * FROM items", spoilt, 1))
+	w.run("rejects") // the first runs make Millrace's tables
+	target.exec("TRUNCATE items")
+	w.run("audit")
 	turn := func(project string, rejected int) func() sample {
 		return func() sample {
-			target.exec("TRUNCATE items; DROP TABLE IF EXISTS millrace_rejects, millrace_changes, millrace_change_sets", "CHECKPOINT")
+			target.exec("TRUNCATE items, millrace_rejects, millrace_changes, millrace_change_sets", "CHECKPOINT")
 			measured, result := w.run(project)
 			expect("rejected records", int64(rejected), result.Rejected)
 			expect("rows", fmt.Sprint(rows-rejected), target.text("SELECT count(*) FROM items"))

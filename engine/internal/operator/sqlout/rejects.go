@@ -23,10 +23,12 @@ type rejectKeeper struct {
 	// fresh counts the run's new rejects, and copies the equal keyless records among all of them.
 	fresh  int
 	copies map[rejects.ID]int64
+	// prefix begins every identity, and has room for the rest of a short one.
+	prefix []byte
 }
 
 func (o *output) openRejects(ctx context.Context) (err error) {
-	o.keeper = rejectKeeper{output: o, copies: map[rejects.ID]int64{}}
+	o.keeper = rejectKeeper{output: o, copies: map[rejects.ID]int64{}, prefix: slices.Grow(bus.AppendKey(nil, bus.StringValue(o.env.Run.Branch)), 256)}
 	if !o.settings.rejects() || !o.settings.Receipts {
 		return nil
 	}
@@ -49,9 +51,8 @@ func (k *rejectKeeper) restart() {
 // appendIDs appends the ids under which a record may be kept. The first is where it would be kept now.
 // keyless is true where other records of the run may have that id too.
 func (k *rejectKeeper) appendIDs(ids []rejects.ID, c *chunk, record int) (_ []rejects.ID, keyless bool) {
-	var buffer [128]byte
 	batch, row := c.entered, c.starts[record]
-	prefix := bus.AppendKey(buffer[:0], bus.StringValue(k.env.Run.Branch))
+	prefix := k.prefix
 	if k.root.hasKey(batch, row) && len(k.root.sourceKey) > 0 && k.root.depth == 0 && k.bySourceRow == nil {
 		ids = append(ids, rejects.IDOf(k.rootKey(prefix, batch, row)))
 	}
@@ -106,6 +107,9 @@ func (k *rejectKeeper) update(ctx context.Context, c *chunk, anyBad bool) error 
 	succeeded, failed := map[rejects.ID]bool{}, map[rejects.ID][]rejects.Record{}
 	var ids, order []rejects.ID
 	for record, cause := range c.causes {
+		if cause == nil && len(failed) == 0 && k.store.Empty() {
+			continue
+		}
 		var keyless bool
 		ids, keyless = k.appendIDs(ids[:0], c, record)
 		if cause == nil {

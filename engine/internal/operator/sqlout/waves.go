@@ -17,8 +17,11 @@ var errMarked = fault.New(fault.BadData, "a record is bad")
 // errCut undoes a wave in which a record depends on an earlier one. The wave says where.
 var errCut = fault.New(fault.BadData, "records depend on each other")
 
-// windowAfterFailure bounds what each later failure makes the server take again.
-const windowAfterFailure = 1024
+// These bound what each later failure makes the server take again: once if it says which row it refused, and else in a search.
+const (
+	windowAfterBlame  = 4096
+	windowAfterSearch = 1024
+)
 
 // writeWaves writes every record of a chunk, or notes its cause. The size of a
 // wave halves towards a failure and doubles after it, so the work stays
@@ -50,7 +53,10 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		case w.presumed:
 			o.disproved = true
 		case w.to-from > 1:
-			suspect, blamed, o.window = w.to, w.blamed, windowAfterFailure
+			suspect, blamed, o.window = w.to, w.blamed, windowAfterSearch
+			if blamed != none {
+				o.window = windowAfterBlame
+			}
 		case errors.Is(err, dialect.ErrDuplicate) && retried != from && slices.ContainsFunc(o.root.all(), func(t *table) bool { return t.looksUp }):
 			retried = from // another run may have stored the row since the look-up
 		default:
@@ -58,6 +64,9 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 				return o.failure(c)
 			}
 			from, size, suspect, calm = w.to, w.to-calm, 0, w.to
+			if blamed != none { // finding the next one costs little
+				size = o.window
+			}
 		}
 	}
 	return nil
