@@ -144,7 +144,7 @@ func idleProjects(r *rig) {
 	q.control.exec(fmt.Sprintf("INSERT INTO millrace.jobs (project, parameters) SELECT 'busy', %s FROM generate_series(1, 100000) n", eventPayload))
 	beside := q.paced(40, q.notify)
 	expect("the busy project is still busy", "false", q.control.text(allJobsEnded))
-	r.compare("W4 beside a project with 100,000 jobs and concurrency 64", beside, "alone", quiet, 0, 0)
+	r.line("W4 beside a project with 100,000 jobs and concurrency 64", beside, "alone: "+quiet.String(), "", "1 s", beside.time < time.Second)
 }
 
 func manyWorkers(r *rig) {

@@ -83,8 +83,6 @@ type TxOptions struct {
 	// Read asks for one consistent view for all queries, which are reads only.
 	// It must not hold up another session that writes and commits the same tables.
 	Read bool
-	// Import is the result of Versioned.ExportSnapshot: the view to read.
-	Import string
 }
 
 // Sentinels that a session's errors wrap, besides having a class.

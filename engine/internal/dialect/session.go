@@ -81,8 +81,6 @@ type Rows interface {
 
 // Versioned is a session of a database that versions rows by itself.
 type Versioned interface {
-	// ExportSnapshot lets other sessions import this Read transaction's view while it lasts.
-	ExportSnapshot(ctx context.Context) (string, error)
 	// TransactionID names the open transaction, for Committed.
 	TransactionID(ctx context.Context) (string, error)
 	// Committed tells whether a transaction committed. While it is still open, the error is ErrLocked.

@@ -166,36 +166,34 @@ func testDeferred(f *fixture) {
 	f.holds(child, "1")
 }
 
-// testRowVersions reads versions in another session's snapshot, while the application edits.
+// testRowVersions reads versions in a reader's snapshot, while the application edits.
 func testRowVersions(f *fixture) {
 	if !f.target.Dialect.Traits().RowVersions {
 		f.Skip("the database does not version rows")
 	}
-	table, reader, importer := f.keyed(integer("id"), integer("n")), f.another(""), f.another("")
+	table, reader, observer := f.keyed(integer("id"), integer("n")), f.another(""), f.another("")
 	f.fill(table, ints(1, 2), ints(0, 0))
 	versions := func(of *fixture) []string { return of.match(table, f.columns(table, ints(1, 2)), table.RowVersion) }
 	before := versions(f)
 	require.NoError(f, reader.session.Begin(f.ctx, dialect.TxOptions{Read: true}))
-	snapshot, err := reader.session.(dialect.Versioned).ExportSnapshot(f.ctx)
-	require.NoError(f, err)
+	require.Equal(f, before, versions(reader))
 
 	for _, commits := range []bool{false, true} {
 		f.begin()
 		f.apply(f.setting(table, 2, 0))
 		id, err := f.session.(dialect.Versioned).TransactionID(f.ctx)
 		require.NoError(f, err)
-		_, err = importer.session.(dialect.Versioned).Committed(f.ctx, id)
+		_, err = observer.session.(dialect.Versioned).Committed(f.ctx, id)
 		f.isLocked(err)
 		if commits {
 			f.commit()
 		}
 		f.rollback()
-		committed, err := importer.session.(dialect.Versioned).Committed(f.ctx, id)
+		committed, err := observer.session.(dialect.Versioned).Committed(f.ctx, id)
 		require.NoError(f, err)
 		require.Equal(f, commits, committed)
 	}
-	require.NoError(f, importer.session.Begin(f.ctx, dialect.TxOptions{Read: true, Import: snapshot}))
-	require.Equal(f, before, versions(importer))
+	require.Equal(f, before, versions(reader))
 	require.Equal(f, before[0], versions(f)[0])
 	require.NotEqual(f, before[1], versions(f)[1])
 }

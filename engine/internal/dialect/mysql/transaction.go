@@ -19,8 +19,6 @@ const afterTransaction = "SET autocommit = 1, innodb_lock_wait_timeout = DEFAULT
 func (s *session) Begin(ctx context.Context, options dialect.TxOptions) error {
 	level, start := cmp.Or(options.Isolation, dialect.ReadCommitted), "START TRANSACTION"
 	switch {
-	case options.Import != "":
-		return fault.New(fault.Setup, "MySQL cannot share a snapshot between sessions")
 	case !slices.Contains(Dialect{}.Traits().Isolations, level):
 		return fault.New(fault.Setup, "MySQL has no isolation level %s; use repeatable_read", level)
 	case options.Read:

@@ -29,9 +29,6 @@ func (s *session) Begin(_ context.Context, options dialect.TxOptions) error {
 	}
 	s.inTx, s.inserted, s.replanAt = true, 0, firstReplan
 	s.pending = append(s.pending, "BEGIN ISOLATION LEVEL "+level)
-	if options.Import != "" {
-		s.pending = append(s.pending, "SET TRANSACTION SNAPSHOT "+literal(options.Import))
-	}
 	return nil
 }
 
@@ -119,11 +116,6 @@ func (s *session) Alter(ctx context.Context, ddl []string) error {
 		_ = s.Rollback(ctx) // if this fails too, the connection is gone, which the next call reports
 	}
 	return err
-}
-
-// ExportSnapshot implements dialect.Versioned.
-func (s *session) ExportSnapshot(ctx context.Context) (string, error) {
-	return s.text(ctx, "SELECT pg_export_snapshot()")
 }
 
 // TransactionID implements dialect.Versioned.

@@ -16,10 +16,7 @@ var afterTransaction = "PRAGMA query_only = OFF; " + waitAtMost(writeWait)
 // take it sooner, so that Flagging can shorten the wait.
 func (s *session) Begin(ctx context.Context, options dialect.TxOptions) error {
 	s.rolledBack = false
-	switch {
-	case options.Import != "":
-		return fault.New(fault.Setup, "SQLite cannot share a snapshot between sessions")
-	case options.Read: // the snapshot is that of the first read
+	if options.Read { // the snapshot is that of the first read
 		return s.Start(ctx, "PRAGMA query_only = ON; BEGIN; SELECT 1 FROM sqlite_schema LIMIT 1")
 	}
 	return s.StartLater(ctx, "BEGIN IMMEDIATE")

@@ -33,8 +33,6 @@ func (s *session) Begin(ctx context.Context, options dialect.TxOptions) error {
 	switch {
 	case s.InTransaction():
 		return errors.New("a transaction is already open")
-	case options.Import != "":
-		return fault.New(fault.Setup, "SQL Server cannot share a snapshot between sessions")
 	case options.Read && s.snapshot:
 		options.Isolation = dialect.Snapshot
 	}

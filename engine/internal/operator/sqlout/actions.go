@@ -3,12 +3,10 @@ package sqlout
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
@@ -56,76 +54,6 @@ func (o *output) bindActions(context.Context) error {
 	return failure
 }
 
-// rangeColumn is the bus column whose least and greatest value delete_min_max uses.
-func (o *output) rangeColumn() int {
-	t := o.root
-	if t.Standardized() {
-		return t.sourceKey[0]
-	}
-	if at := t.fieldOf(t.keyColumns[0]); at != none {
-		return t.fields[at].source
-	}
-	return none
-}
-
-// survey is what the deletes need to know of the whole input.
-type survey struct {
-	// spans holds the least and greatest key, by source id.
-	spans map[string]*[2]bus.Value
-}
-
-// comesFirst reports that a delete before the first record depends on every row.
-func (s *survey) comesFirst(o *output) bool {
-	return slices.ContainsFunc(o.settings.Pre, func(a PreAction) bool { return a.DeleteMinMax || a.DeleteSource && o.sourceID.column != none })
-}
-
-func (s *survey) note(o *output, batch *bus.Batch) {
-	if !s.comesFirst(o) && (!o.root.prunes() || o.sourceID.column == none) {
-		return
-	}
-	if s.spans == nil {
-		s.spans = map[string]*[2]bus.Value{}
-	}
-	column := o.rangeColumn()
-	for row := range batch.Rows {
-		source, err := "", error(nil)
-		if o.root.Standardized() {
-			if source, err = o.sourceOf(o.sourceID, batch, row); err != nil {
-				continue
-			}
-		}
-		span := s.spans[source]
-		if span == nil {
-			span = &[2]bus.Value{}
-			s.spans[bus.StringValue(source).Clone().Str()] = span
-		}
-		if column == none {
-			continue
-		}
-		key := o.keyValue(batch, row, column)
-		if !o.root.Standardized() {
-			key, err = o.root.keyColumns[0].Fit(key)
-		}
-		if err != nil || key.IsNull() || key.IsInvalid() || o.root.placeholders() && isPlaceholder(key) {
-			continue
-		}
-		if span[0].IsNull() || bus.Compare(key, span[0]) < 0 {
-			span[0] = key.Clone()
-		}
-		if span[1].IsNull() || bus.Compare(key, span[1]) > 0 {
-			span[1] = key.Clone()
-		}
-	}
-}
-
-// sources lists the output's source id or, where a column gives it, those that the input had.
-func (s *survey) sources(o *output) []string {
-	if o.sourceID.column == none {
-		return []string{o.sourceID.name}
-	}
-	return slices.Sorted(maps.Keys(s.spans))
-}
-
 // begin does, once, what comes before the first record. first is nil if no row arrived.
 func (o *output) begin(ctx context.Context, first *bus.Batch) error {
 	if o.begun || !o.firstRun && len(o.settings.Pre) == 0 {
@@ -162,39 +90,6 @@ func (o *output) begin(ctx context.Context, first *bus.Batch) error {
 	return nil
 }
 
-func (o *output) deleteBefore(ctx context.Context, action PreAction) error {
-	t := o.root
-	switch {
-	case action.DeleteAll:
-		return o.empty(ctx, t)
-	case action.DeleteConstant != nil:
-		return o.deleteRange(ctx, o.operand(action.DeleteConstant), o.operand(action.DeleteConstant))
-	case action.DeleteRange != nil:
-		return o.deleteRange(ctx, o.operand(&action.DeleteRange.From), o.operand(&action.DeleteRange.To))
-	case action.DeleteSource:
-		for _, source := range o.survey.sources(o) {
-			if err := o.deleteSource(ctx, source); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for _, source := range slices.Sorted(maps.Keys(o.survey.spans)) {
-		var err error
-		switch span := o.survey.spans[source]; {
-		case span[0].IsNull():
-		case t.Standardized():
-			err = o.deleteSourceRange(ctx, source, span[0], span[1])
-		default:
-			err = o.deleteRange(ctx, span[0], span[1])
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (o *output) operand(operand *Operand) bus.Value {
 	switch {
 	case operand == nil:
@@ -203,74 +98,6 @@ func (o *output) operand(operand *Operand) bus.Value {
 		return o.env.Arguments.Get(operand.Parameter).Value
 	}
 	return operand.Value.Value
-}
-
-// deleteRange goes by the first column of the key.
-func (o *output) deleteRange(ctx context.Context, from, to bus.Value) (err error) {
-	column := o.root.keyColumns[0]
-	if from, err = bus.Convert(from, column.Type); err == nil {
-		to, err = bus.Convert(to, column.Type)
-	}
-	if err != nil {
-		return fault.Wrap(fault.Setup, blame(o.root, column.Name, err))
-	}
-	name := o.target.Dialect.Quote(column.Name)
-	return o.sweep(ctx, o.root, o.selectKeys(o.root).SQL(name, " >= ").Arg(from).SQL(" AND ", name, " <= ").Arg(to).Statement())
-}
-
-func (o *output) entriesOf(source, verb string) dialect.Statement {
-	d, entries := o.target.Dialect, o.root.dictionary
-	query := dialect.Compose{Dialect: d}
-	return query.SQL(verb, " FROM ", entries.Table.Name.Quoted(d), " WHERE ", d.Quote(entries.Columns[dictionary.SourceIDAt].Name), " = ").Arg(bus.StringValue(source)).Statement()
-}
-
-func (o *output) deleteSource(ctx context.Context, source string) error {
-	query := o.selectKeys(o.root)
-	o.root.dictionary.Owns(query, source)
-	if err := o.sweep(ctx, o.root, query.Statement()); err != nil {
-		return err
-	}
-	_, err := o.session.Exec(ctx, o.entriesOf(source, "DELETE")) // those whose rows were already gone
-	return err
-}
-
-// deleteSourceRange compares here and not in the database, which keeps source keys as text.
-func (o *output) deleteSourceRange(ctx context.Context, source string, from, to bus.Value) error {
-	t := o.root
-	var inRange, doomed bus.Spool
-	defer inRange.Close()
-	defer doomed.Close()
-	query := o.entriesOf(source, "SELECT "+o.target.Dialect.Quote(t.dictionary.Columns[dictionary.SourceKeyAt].Name))
-	err := o.session.eachBatch(ctx, query, func(batch *bus.Batch) error {
-		rows := slices.DeleteFunc(bus.Sequence(batch.Rows), func(row int) bool {
-			key, err := dictionary.ParseSourceKey(batch.At(row, 0).Text(), from.Type())
-			return err != nil || bus.Compare(key, from) < 0 || bus.Compare(key, to) > 0
-		})
-		if len(rows) == 0 {
-			return nil
-		}
-		return inRange.Add(batch.Take(rows))
-	})
-	if err != nil {
-		return err
-	}
-	err = inRange.Each(func(batch *bus.Batch) error {
-		entries, err := t.dictionary.Resolve(ctx, o.session, bus.Repeat(bus.StringValue(source), batch.Rows), batch.Vectors[0], nil)
-		keys := bus.NewBuilder(make(bus.Schema, len(t.keyColumns)))
-		for _, entry := range entries {
-			if entry.Row != nil {
-				keys.Append(bus.Origin{}, entry.Row...)
-			}
-		}
-		if err != nil || keys.Rows() == 0 {
-			return err
-		}
-		return doomed.Add(keys.Batch())
-	})
-	if err != nil {
-		return err
-	}
-	return o.removeAll(ctx, t, &doomed)
 }
 
 // run does nothing for a statement that needs a row where there is none.
