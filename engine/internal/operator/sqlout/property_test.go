@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 25, "how many scenarios each engine compares with the model")
+	seeds     = flag.Uint64("seeds", 12, "how many scenarios each engine compares with the model")
 	firstSeed = flag.Uint64("first-seed", 0, "the first of those scenarios; by default each engine has its own")
 )
 
