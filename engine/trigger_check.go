@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/engine/internal/names"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/operator/input"
@@ -144,7 +145,7 @@ func (c triggerChecker) postgres(place config.Place, name string) string {
 	switch connection := c.Lookup(name); {
 	case connection == nil && place.Has("connection"):
 		c.Errorf(at, "millrace.yaml has no connection %q%s", name, names.Hint(name, known))
-	case connection != nil && connection.Family != "" && !strings.HasPrefix(connection.URL, "postgres"):
+	case connection != nil && connection.Family != "" && connection.Dialect != postgres.Dialect{}:
 		c.Errorf(at, "connection %q is not PostgreSQL, which this trigger needs; for other databases use a schedule", name)
 	}
 	return name
@@ -152,10 +153,7 @@ func (c triggerChecker) postgres(place config.Place, name string) string {
 
 // fixed checks the parameter values that a trigger sets.
 func (c triggerChecker) fixed(values config.Map[*config.Node]) map[string]json.RawMessage {
-	var known []string
-	for _, p := range c.project.Parameters {
-		known = append(known, p.Name)
-	}
+	known := c.project.parameterNames()
 	fixed := make(map[string]json.RawMessage, len(values))
 	for _, entry := range values {
 		fixed[entry.Key] = entry.Value.AppendJSON(nil)

@@ -12,7 +12,7 @@ import (
 
 func TestTriggersAreCheckedOffline(t *testing.T) {
 	t.Parallel()
-	const settings = "control: db\nconnections: {db: 'postgres://db/db', file: 'sqlite:x.db'}\n"
+	const settings = "control: db\nconnections: {db: 'jdbc:postgresql://db/db', file: 'sqlite:x.db'}\n"
 	const project = `
 parameters: {region: {type: string, values: [PL], default: PL}}
 operators:
@@ -41,5 +41,6 @@ operators:
 		_, err := engine.Load(dir)
 		require.ErrorContains(t, err, want, triggers)
 		require.ErrorContains(t, err, "p.yaml:1:", triggers)
+		require.NotContains(t, err.Error(), `"db" is not PostgreSQL`, triggers)
 	}
 }

@@ -11,12 +11,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/engine"
 )
 
-const (
-	maxPayloadBytes = 64 << 20
-	keptOfOversized = 8000
-)
+const keptOfOversized = 8000
 
 // Request asks for one job.
 type Request struct {
@@ -33,8 +32,6 @@ type Request struct {
 	IdempotencyKey string
 	// Source says what made the job, such as "notify" or "http". The default is "api".
 	Source string
-	// Error stores the job as failed for this cause, with the payload's text.
-	Error string
 }
 
 // Enqueued is the job that serves a [Request].
@@ -154,9 +151,8 @@ func findDuplicates(ctx context.Context, db batchSender, requests []Request, job
 func (r *Request) text() (payload, problem string) {
 	body := bytes.TrimPrefix(r.Payload, []byte("\uFEFF"))
 	switch {
-	case len(body) > maxPayloadBytes:
+	case len(body) > engine.MaxPayloadBytes:
 		body, problem = body[:keptOfOversized], fmt.Sprintf("the payload has %d bytes, and the limit is 64 MB", len(body))
-	case r.Error != "":
 	case len(bytes.TrimSpace(body)) == 0:
 		return "{}", ""
 	case !utf8.Valid(body):
@@ -166,5 +162,5 @@ func (r *Request) text() (payload, problem string) {
 	default:
 		problem = "the payload is not JSON: " + json.Unmarshal(body, new(json.RawMessage)).Error()
 	}
-	return storable(string(body)), storable(cmp.Or(r.Error, problem))
+	return storable(string(body)), storable(problem)
 }

@@ -2,11 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/jobs"
@@ -58,37 +53,4 @@ func (f *historyFlags) filter() (jobs.Filter, error) {
 		return jobs.Filter{}, usageError{errors.New("--limit must be from 1 to 10000; page on with --before")}
 	}
 	return jobs.Filter{Project: f.Project, Status: jobs.Status(f.Status), Before: f.Before, Limit: f.Limit}, nil
-}
-
-// printFields prints the names and values of one thing, leaving out empty values.
-func printFields(out io.Writer, fields [][]string) error {
-	var rows [][]string
-	for _, field := range fields {
-		if field[1] != "" {
-			rows = append(rows, field)
-		}
-	}
-	return printTable(out, rows[0], rows[1:])
-}
-
-func idText(id int64) string {
-	if id == 0 {
-		return ""
-	}
-	return strconv.FormatInt(id, 10)
-}
-
-func timeText(t *time.Time) string {
-	if t == nil {
-		return ""
-	}
-	return t.Local().Format(time.DateTime)
-}
-
-// abridged fits a message into a table's cell.
-func abridged(text string) string {
-	if short := fmt.Sprintf("%.100s", text); len(short) < len(text) {
-		return strings.TrimSpace(short) + "…"
-	}
-	return text
 }

@@ -44,9 +44,6 @@ func (s *Sorter) Add(key, payload []byte) error {
 	return nil
 }
 
-// Empty reports that nothing was added.
-func (s *Sorter) Empty() bool { return len(s.slots) == 0 && len(s.runs) == 0 }
-
 func (s *Sorter) sort() {
 	slices.SortFunc(s.slots, func(a, b slot) int {
 		if a.prefix != b.prefix {

@@ -44,7 +44,7 @@ func (g *Graph) Run(ctx context.Context, request Request) ([]Outcome, error) {
 	e := &execution{graph: g, request: request, steps: map[*Node]*step{}}
 	for i, node := range g.Nodes {
 		env := request.Env
-		env.RecordBase = int64(i) << 40
+		env.RecordBase = int64(i) * operator.RecordsPerInput
 		s := &step{run: e, node: node, env: &env, held: make([]bus.Spool, len(node.Edges))}
 		env.Scope, env.Wiring, env.Name, env.Counts = g.Scope, s, node.Name, &operator.Counts{}
 		e.steps[node] = s

@@ -29,6 +29,9 @@ type Env struct {
 	Counts *Counts
 }
 
+// RecordsPerInput is the distance between the RecordBases of two inputs.
+const RecordsPerInput = 1 << 40
+
 // Wiring connects an operator to the rest of its graph.
 type Wiring interface {
 	// Emit sends a batch, which may be empty, to all that read the port, and returns when they have taken it.

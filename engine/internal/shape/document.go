@@ -22,8 +22,8 @@ type Document struct {
 	Row   int
 	// Rows counts its rows.
 	Rows int
-	// Problem is a BadData error for a document that holds an invalid value. Only a lenient Nester visits one.
-	Problem error
+	// problem is set for a document that holds an invalid value, which is never visited.
+	problem error
 }
 
 // AppendJSON appends the node as compact JSON. An absent value is null.

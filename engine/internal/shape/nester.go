@@ -19,9 +19,6 @@ const nodeBytes = 64
 // Rows form one document when they agree in the columns outside its lists and come
 // from the same payload object, if any. Without lists, other rows are a document each.
 type Nester struct {
-	// Lenient, set before the first Add, visits documents with a Problem rather than failing.
-	Lenient bool
-
 	bound *Bound
 	visit func(*Document) error
 	held  *regroup.Regrouper
@@ -114,11 +111,11 @@ func (n *Nester) flush() error {
 	if n.document.Rows == 0 {
 		return nil
 	}
-	if n.document.Problem != nil && !n.Lenient {
-		return n.document.Problem
+	if n.document.problem != nil {
+		return n.document.problem
 	}
 	err := n.visit(&n.document)
-	n.document.Rows, n.document.Problem, n.size, n.elements = 0, nil, 0, nil
+	n.document.Rows, n.document.problem, n.size, n.elements = 0, nil, 0, nil
 	return err
 }
 
@@ -128,8 +125,8 @@ func (n *Nester) fill(node *Node, field *Field, b *bus.Batch, row int) {
 	switch field.Kind {
 	case Value:
 		node.Value = b.At(row, field.Column)
-		if n.size += len(node.Value.Str()); node.Value.IsInvalid() && n.document.Problem == nil {
-			n.document.Problem = fault.New(fault.BadData, "column %s: %s", field.ColumnName, node.Value.Str())
+		if n.size += len(node.Value.Str()); node.Value.IsInvalid() && n.document.problem == nil {
+			n.document.problem = fault.New(fault.BadData, "column %s: %s", field.ColumnName, node.Value.Str())
 		}
 	case List:
 		node.Children = nil

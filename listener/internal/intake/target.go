@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/millrace/millrace/engine"
 )
 
 // MaxPayloadBytes is the limit on one job's payload.
-const MaxPayloadBytes = 64 << 20
+const MaxPayloadBytes = engine.MaxPayloadBytes
 
 const keptOfOversized = 8000
 

@@ -184,16 +184,13 @@ func (o *output) write(ctx context.Context, c *chunk) error {
 	if err := o.history.drain(ctx); err != nil {
 		return err
 	}
-	if err := o.env.Run.Checkpoint(ctx, o.target, c.entered.Origin(c.entered.Rows-1).Record&payloadRecordMask); err != nil || o.target.DryRun {
+	if err := o.env.Run.Checkpoint(ctx, o.target, c.entered.Origin(c.entered.Rows-1).Record%operator.RecordsPerInput); err != nil || o.target.DryRun {
 		return err
 	}
 	o.env.Counts.MarkCommitted()
 	o.history.committed()
 	return nil
 }
-
-// payloadRecordMask takes an input's RecordBase off a record number.
-const payloadRecordMask = 1<<40 - 1
 
 // Close implements operator.Operator.
 func (o *output) Close() {
