@@ -92,6 +92,7 @@ func (c ordersContest) turn(work func() sample) func() sample {
 }
 
 func (c ordersContest) verify() {
+	c.warehouse.exec("ANALYZE sales, sale_lines") // statistics taken during the load say that they are empty, and the join would take hours
 	expect("the warehouse's total", c.text(shopTotal), c.warehouse.text(warehouseTotal))
 	expect("dictionary entries", fmt.Sprint(c.orders*(1+linesPerOrder)), c.warehouse.text("(SELECT count(*) FROM ve_sales) + (SELECT count(*) FROM ve_sale_lines)"))
 	expect("unflagged orders", "0", c.text("SELECT count(*) FROM orders WHERE NOT synced"))
