@@ -1,6 +1,9 @@
 package bus
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // A batch is full at either of these, whichever comes first.
 const (
@@ -45,6 +48,15 @@ func (b *Batch) AppendKey(dst []byte, row int, columns []int) []byte {
 		dst = AppendKey(dst, b.Schema[column].Key(b.At(row, column)))
 	}
 	return dst
+}
+
+// Describe names some of a row's values in a message.
+func (b *Batch) Describe(row int, columns []int) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = b.Schema[column].Name + "=" + b.At(row, column).String()
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Size is the encoded size of the values in bytes.

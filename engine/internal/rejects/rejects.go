@@ -5,13 +5,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"strings"
 	"time"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
@@ -91,8 +89,8 @@ func (s *Store) Load(ctx context.Context) error {
 	s.kept = map[ID]bool{}
 	d := s.target.Dialect
 	query := dialect.Compose{Dialect: d}
-	query.SQL("SELECT ", d.Quote(s.Columns[2].Name), " FROM ", s.Table.Name.Quoted(d), " WHERE ", d.Quote(s.Columns[0].Name), " = ").Arg(bus.StringValue(s.owner.Project)).
-		SQL(" AND ", d.Quote(s.Columns[1].Name), " = ").Arg(bus.StringValue(s.owner.Operator))
+	query.SQL("SELECT ", d.Quote(s.Columns[idAt].Name), " FROM ", s.Table.Name.Quoted(d), " WHERE ", d.Quote(s.Columns[projectAt].Name), " = ").Arg(bus.StringValue(s.owner.Project)).
+		SQL(" AND ", d.Quote(s.Columns[operatorAt].Name), " = ").Arg(bus.StringValue(s.owner.Operator))
 	return dialect.EachBatch(ctx, s.target.Session, query.Statement(), func(batch *bus.Batch) error {
 		for row := range batch.Rows {
 			if id, err := hex.DecodeString(batch.At(row, 0).Text()); err == nil && len(id) == len(ID{}) {
@@ -139,13 +137,7 @@ func (s *Store) Update(ctx context.Context, succeeded []ID, failed []Record) (fr
 		}
 		sets.Add(s.Insert(rows.Vectors...))
 	}
-	switch err = sets.Apply(ctx, s.target); {
-	case errors.Is(err, dialect.ErrDuplicate): // another run has just rejected the same record
-		err = fault.Wrap(fault.TryAgain, err)
-	case fault.Is(err, fault.BadData):
-		err = fault.Wrap(fault.Failed, err)
-	}
-	return fresh, err
+	return fresh, runtx.NotTheData(sets.Apply(ctx, s.target))
 }
 
 func (s *Store) rows(failed []Record) (*bus.Batch, error) {

@@ -79,7 +79,7 @@ func (r *Run) commit(ctx context.Context, receipt Receipt) error {
 		r.ledger.writeReceipts(&sets, receipt)
 		r.ledger.writeState(&sets, receipt.Done)
 		if err := sets.Apply(ctx, decider); err != nil {
-			return notTheData(err)
+			return NotTheData(err)
 		}
 		faultpoint.Reach(faultpoint.BeforeDecidingCommit)
 		if err := decider.commit(ctx); err != nil {
@@ -93,13 +93,13 @@ func (r *Run) commit(ctx context.Context, receipt Receipt) error {
 		if err := json.Unmarshal(row.At(0, 2).Bytes(), &b.debt); err != nil {
 			return err
 		}
-		return notTheData(r.payBill(ctx, b))
+		return NotTheData(r.payBill(ctx, b))
 	})
 }
 
-// notTheData keeps an error in Millrace's own bookkeeping from being blamed on a payload.
-// A duplicate receipt means that another attempt got there first, which the next one will see.
-func notTheData(err error) error {
+// NotTheData keeps an error in Millrace's own bookkeeping from being blamed on a payload.
+// A duplicate receipt or reject means that another run got there first, which the next attempt will see.
+func NotTheData(err error) error {
 	switch {
 	case errors.Is(err, dialect.ErrDuplicate):
 		return fault.Wrap(fault.TryAgain, err)
@@ -143,7 +143,7 @@ func (r *Run) bill(ctx context.Context, index int, sets *Sets, due *bus.Spool) e
 		if r.writeBill(sets, b); len(b.Rows) < debtRows/2 {
 			return nil // a small debt travels with the receipts
 		}
-		return notTheData(sets.Apply(ctx, decider))
+		return NotTheData(sets.Apply(ctx, decider))
 	})
 }
 

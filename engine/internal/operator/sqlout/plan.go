@@ -342,7 +342,7 @@ func (p *planner) fail(s *step, err error) error {
 
 func (p *planner) describeSource(i int) string {
 	if t := p.table; t.Standardized() && len(t.sourceKey) > 0 {
-		return p.describeColumns(p.batch, p.busRow[i], t.sourceKey)
+		return p.batch.Describe(p.busRow[i], t.sourceKey)
 	}
 	return p.describeRow(i, p.table.finder())
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/operator"
@@ -107,13 +106,5 @@ func (o *output) label(batch *bus.Batch, row int, number int64) string {
 	if o.sourceID.column != none && !slices.Contains(columns, o.sourceID.column) {
 		columns = append([]int{o.sourceID.column}, columns...)
 	}
-	return "record " + o.describeColumns(batch, row, columns)
-}
-
-func (o *output) describeColumns(batch *bus.Batch, row int, columns []int) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		parts[i] = o.entering[column].Name + "=" + batch.At(row, column).String()
-	}
-	return strings.Join(parts, ", ")
+	return "record " + batch.Describe(row, columns)
 }

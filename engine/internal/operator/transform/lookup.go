@@ -134,13 +134,13 @@ func (l *lookup) miss(batch *bus.Batch, row, match int) (filler bus.Value, keep 
 	switch null, isNull := nullKey(batch, row, l.key); {
 	case problem != nil:
 	case match == manyMatches:
-		problem = fault.New(fault.BadData, "%s has several rows for %s; match a unique key, or use join", l.source, show(batch, row, l.key))
+		problem = fault.New(fault.BadData, "%s has several rows for %s; match a unique key, or use join", l.source, batch.Describe(row, l.key))
 	case mode == "drop" || mode == "keep" || isNull:
 		return null, mode != "drop", nil
 	case mode == "fail":
-		problem = fault.New(fault.BadData, "%s has no row for %s; add it, or set on_missing", l.source, show(batch, row, l.key))
+		problem = fault.New(fault.BadData, "%s has no row for %s; add it, or set on_missing", l.source, batch.Describe(row, l.key))
 	default:
-		problem = fmt.Errorf("%s has no row for %s", l.source, show(batch, row, l.key))
+		problem = fmt.Errorf("%s has no row for %s", l.source, batch.Describe(row, l.key))
 	}
 	if mode == "reject" {
 		return bus.Invalid(problem.Error()), true, nil

@@ -95,16 +95,7 @@ func put(schema bus.Schema, column bus.Column) (bus.Schema, int) {
 	return schema.With(column)
 }
 
-// show names some of a row's values in a message.
-func show(b *bus.Batch, row int, columns []int) string {
-	parts := make([]string, len(columns))
-	for i, column := range columns {
-		parts[i] = b.Schema[column].Name + "=" + b.At(row, column).String()
-	}
-	return strings.Join(parts, ", ")
-}
-
 // inRow adds a row's first column, which is its key as a rule, to an error.
 func inRow(err error, b *bus.Batch, row int) error {
-	return fmt.Errorf("%w (row with %s)", err, show(b, row, []int{0}))
+	return fmt.Errorf("%w (row with %s)", err, b.Describe(row, []int{0}))
 }
