@@ -11,17 +11,6 @@ const (
 	BatchBytes = 4 << 20
 )
 
-// Origin says where a row came from, for rows that came from a payload.
-type Origin struct {
-	// Job is the index of the row's job among those of the run.
-	Job int32
-	// Record numbers the payload's objects from 1 through the run; 0 for rows from elsewhere.
-	Record int64
-	// Element holds four bytes per enclosing JSON array. Rows whose first
-	// 4*Depth bytes agree repeat one value of a column of that Depth.
-	Element string
-}
-
 // Batch is a run of rows in columns. It is immutable once sent.
 type Batch struct {
 	Schema  Schema

@@ -24,7 +24,7 @@ type Column struct {
 	Form string
 	// Translated marks a column in which an output or a transform has replaced the source's values, so that no source row is flagged by it.
 	Translated bool
-	// Depth is how many JSON arrays enclose the value; see Origin.Element.
+	// Depth is how many JSON arrays enclose the value; see Origin.AtDepth.
 	Depth int
 }
 

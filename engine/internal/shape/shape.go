@@ -165,9 +165,7 @@ func (l *level) dismiss(witness func(column int) bool) {
 
 // appendKey appends what the rows of one document, or of one element, share.
 func (l *level) appendKey(dst []byte, b *bus.Batch, row int) []byte {
-	element := b.Origin(row).Element
-	element = element[:min(len(element), 4*l.depth)]
-	return b.AppendKey(append(append(dst, byte(len(element)/4)), element...), row, l.columns)
+	return b.AppendKey(b.Origin(row).AtDepth(l.depth).AppendElementKey(dst), row, l.columns)
 }
 
 func (l *level) fedBy(b *bus.Batch, row int) bool {

@@ -143,8 +143,7 @@ func (g *gatherer) repeatOf(parent, row int) int {
 	}
 	g.identity = binary.AppendVarint(binary.AppendUvarint(g.identity[:0], uint64(g.recordBegins)), int64(parent))
 	if !keyed || leaf {
-		element := origin.Element[:min(len(origin.Element), 4*t.depth)]
-		g.identity = append(append(g.identity, byte(len(element)/4)), element...)
+		g.identity = origin.AtDepth(t.depth).AppendElementKey(g.identity)
 	}
 	if keyed {
 		g.identity = g.appendKey(append(g.identity, 'k'), g.batch, row, t.sourceKey)

@@ -36,7 +36,7 @@ type formatter struct {
 func (f *formatter) appendKey(dst []byte, batch *bus.Batch, row int) []byte {
 	if origin := f.originOf(batch, row); origin.Record != 0 {
 		dst = binary.BigEndian.AppendUint64(append(dst, 0xff), uint64(origin.Record))
-		dst = append(append(dst, byte(len(origin.Element)/4)), origin.Element...)
+		dst = origin.AppendElementKey(dst)
 	}
 	return batch.AppendKey(dst, row, f.by)
 }
@@ -47,8 +47,7 @@ func (f *formatter) originOf(batch *bus.Batch, row int) bus.Origin {
 	if len(f.settings.By) > 0 {
 		return bus.Origin{Job: origin.Job}
 	}
-	origin.Element = origin.Element[:min(len(origin.Element), 4*f.depth)]
-	return origin
+	return origin.AtDepth(f.depth)
 }
 
 func (f *formatter) Push(ctx context.Context, _ int, batch *bus.Batch) error {

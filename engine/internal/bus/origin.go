@@ -1,0 +1,24 @@
+package bus
+
+// Origin says where a row came from, for rows that came from a payload.
+type Origin struct {
+	// Job is the index of the row's job among those of the run.
+	Job int32
+	// Record numbers the payload's objects from 1 through the run; 0 for rows from elsewhere.
+	Record int64
+	// Element is the row's position in each enclosing JSON array, outermost first, in positionBytes each.
+	Element string
+}
+
+const positionBytes = 4
+
+// AtDepth leaves out the arrays below that depth. Rows that agree in the result repeat one value of a column of that Depth.
+func (o Origin) AtDepth(depth int) Origin {
+	o.Element = o.Element[:min(len(o.Element), positionBytes*depth)]
+	return o
+}
+
+// AppendElementKey appends Element as one part of a composite key.
+func (o Origin) AppendElementKey(dst []byte) []byte {
+	return append(append(dst, byte(len(o.Element)/positionBytes)), o.Element...)
+}
