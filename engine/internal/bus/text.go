@@ -57,7 +57,8 @@ func appendFloat(dst []byte, f float64) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)
 }
 
-func appendPadded(dst []byte, n, width int) []byte {
+// AppendPadded appends n, which is not negative, with zeros before it to that width.
+func AppendPadded(dst []byte, n, width int) []byte {
 	for limit := 10; width > 1; width, limit = width-1, limit*10 {
 		if n < limit {
 			dst = append(dst, '0')
@@ -70,11 +71,11 @@ func appendClock(dst []byte, d time.Duration) []byte {
 	if d < 0 {
 		dst, d = append(dst, '-'), -d
 	}
-	dst = append(appendPadded(dst, int(d/time.Hour), 2), ':')
-	dst = append(appendPadded(dst, int(d/time.Minute%60), 2), ':')
-	dst = appendPadded(dst, int(d/time.Second%60), 2)
+	dst = append(AppendPadded(dst, int(d/time.Hour), 2), ':')
+	dst = append(AppendPadded(dst, int(d/time.Minute%60), 2), ':')
+	dst = AppendPadded(dst, int(d/time.Second%60), 2)
 	if fraction := d % time.Second; fraction != 0 {
-		dst = bytes.TrimRight(appendPadded(append(dst, '.'), int(fraction), 9), "0")
+		dst = bytes.TrimRight(AppendPadded(append(dst, '.'), int(fraction), 9), "0")
 	}
 	return dst
 }
@@ -92,9 +93,9 @@ func (v Value) appendDated(dst []byte, separator byte, zone string) []byte {
 	if year < 1 {
 		year, era = 1-year, " BC"
 	}
-	dst = append(appendPadded(dst, year, 4), '-')
-	dst = append(appendPadded(dst, int(month), 2), '-')
-	dst = appendPadded(dst, day, 2)
+	dst = append(AppendPadded(dst, year, 4), '-')
+	dst = append(AppendPadded(dst, int(month), 2), '-')
+	dst = AppendPadded(dst, day, 2)
 	if v.typ != Date {
 		dst = appendClock(append(dst, separator), FromTime(Time, at).Duration())
 	}

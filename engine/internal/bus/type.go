@@ -43,3 +43,11 @@ func (t Type) Numeric() bool { return t == Int || t == Decimal || t == Float }
 
 // Dated reports whether t is Date, Timestamp or TimestampTZ.
 func (t Type) Dated() bool { return t == Date || t == Timestamp || t == TimestampTZ }
+
+// Common is the type that holds the values of both types without a cast, or Untyped if there is none.
+func Common(a, b Type) Type {
+	if a == b || a == Untyped || b == Untyped || a.Numeric() && b.Numeric() || a.Dated() && b.Dated() {
+		return max(a, b) // within each family, the wider type is the later
+	}
+	return Untyped
+}

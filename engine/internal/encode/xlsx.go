@@ -33,14 +33,11 @@ var cellFormats = map[bus.Type]string{
 	bus.Date: "yyyy-mm-dd", bus.Time: "[hh]:mm:ss", bus.Timestamp: "yyyy-mm-dd hh:mm:ss", bus.TimestampTZ: "yyyy-mm-dd hh:mm:ss", bus.Int: "0",
 }
 
-var excelTokens = strings.NewReplacer("HH24", "HH", "HH12", "HH", "MI", "MM", "MONTH", "MMMM", "MON", "MMM", "MS", "000", "US", "000",
-	"AM/PM", "AM/PM", "AM", "AM/PM", "PM", "AM/PM", "TZ", `\Z`, "T", `\T`)
-
 // cellFormat puts a format that the other file formats know into Excel's terms, in
 // which the reader's locale chooses a number's separators. Any other is Excel's own.
 func cellFormat(format string) string {
-	if _, err := notation.ParseDateFormat(format); err == nil {
-		return excelTokens.Replace(strings.ToUpper(format))
+	if date, err := notation.ParseDateFormat(format); err == nil && !strings.Contains(format, `\`) {
+		return date.Excel()
 	}
 	number, err := notation.ParseNumberFormat(format)
 	if err != nil {

@@ -33,6 +33,7 @@ func TestCellFormats(t *testing.T) {
 	for given, want := range map[string]string{
 		"": "", "DD.MM.YYYY HH:MI": "DD.MM.YYYY HH:MM", "D Mon YY hh12:mi am": "D MMM YY HH:MM AM/PM", "hh:mm AM/PM": "HH:MM AM/PM",
 		"#.##0,00": "#,##0.00", "0": "0", "0.0%": "0.0%", "[h]:mm": "[h]:mm",
+		`D "of" Month`: `D "of" MMMM`, "dddd": "dddd", "HH:MI:SS,MS": "HH:MM:SS.000", `yyyy-mm-dd\Thh`: `yyyy-mm-dd\Thh`,
 	} {
 		require.Equal(t, want, cellFormat(given))
 	}

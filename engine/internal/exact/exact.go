@@ -107,6 +107,10 @@ func Round(v bus.Value, digits int, mode apd.Rounder) bus.Value {
 		return tooLong
 	case fits && digits >= 0 && digits <= x.scale:
 		return x.round(digits, mode).value()
+	case fits && digits > x.scale && digits <= smallDigits:
+		if units, ok := times(x.units, powersOfTen[digits-x.scale]); ok {
+			return small{units, digits}.value()
+		}
 	}
 	// By hand, since apd's Quantize takes every value below a tenth of the unit for zero, whatever the mode.
 	d := v.Decimal()

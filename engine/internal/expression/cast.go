@@ -16,18 +16,10 @@ func castTarget(name string) bus.Type {
 	return max(sqlTypes[name], bus.TypeNamed(name))
 }
 
-// Common is the type that holds the values of both types without a cast, or Untyped if there is none.
-func Common(a, b bus.Type) bus.Type {
-	if a == b || a == bus.Untyped || b == bus.Untyped || a.Numeric() && b.Numeric() || a.Dated() && b.Dated() {
-		return max(a, b) // within each family, the wider type is the later
-	}
-	return bus.Untyped
-}
-
 func (t term) isTextLiteral() bool { return t.literal && t.typ == bus.String }
 
 func (t term) becomes(target bus.Type) bool {
-	return t.isTextLiteral() || Common(t.typ, target) == target
+	return t.isTextLiteral() || bus.Common(t.typ, target) == target
 }
 
 // as converts a term exactly. A literal that does not fit is an error now, and not at the first row.
@@ -49,7 +41,7 @@ func (t term) as(target bus.Type) (term, error) {
 func unify(terms []term, mixNumbers bool) (common bus.Type, err error) {
 	textLiteral := false
 	for _, t := range terms {
-		switch next := Common(common, t.typ); {
+		switch next := bus.Common(common, t.typ); {
 		case t.isTextLiteral():
 			textLiteral = true
 		case next == bus.Untyped && t.typ != bus.Untyped:
@@ -91,17 +83,10 @@ func casts() map[string]function {
 	return all
 }
 
-func castable(from, to bus.Type) bool {
-	countable := func(t bus.Type) bool { return t == bus.Bool || t.Numeric() }
-	either := func(t bus.Type) bool { return from == t || to == t }
-	return Common(from, to) != bus.Untyped || either(bus.String) || to == bus.JSON || either(bus.Bytes) && (either(bus.UUID) || from == bus.JSON) ||
-		countable(to) && (countable(from) || from == bus.JSON) || to == bus.Time && from.Dated()
-}
-
 // cast is exact, except that it takes the date or the time of day out of a timestamp.
 func cast(arg term, target bus.Type, nullIfUnfit bool) (term, error) {
 	switch {
-	case !castable(arg.typ, target):
+	case !bus.Converts(arg.typ, target) && (target != bus.Time || !arg.typ.Dated()):
 		return arg, fmt.Errorf("cannot convert %s to %s", arg.typ, target)
 	case arg.literal && !nullIfUnfit:
 		converted, err := arg.as(target)

@@ -93,8 +93,6 @@ func (c *compiler) call(name string, nodes ...ast.Node) (term, error) {
 
 var errPipes = errors.New("|| is not between conditions")
 
-func isPipesError(err error) bool { return errors.Is(err, errPipes) }
-
 func (c *compiler) clock(name string, args int) (term, error) {
 	if args > 0 {
 		return term{}, fmt.Errorf("%s takes no arguments", name)

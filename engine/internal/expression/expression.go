@@ -6,6 +6,7 @@
 package expression
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -57,7 +58,7 @@ func Compile(source string, schema bus.Schema, arguments operator.Arguments) (*P
 			slices.Sort(c.columns)
 			return &Program{source, root, slices.Compact(c.columns)}, nil
 		}
-		if first == nil || isPipesError(first) {
+		if first == nil || errors.Is(first, errPipes) {
 			first = err
 		}
 	}

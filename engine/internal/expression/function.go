@@ -136,7 +136,7 @@ func orInvalid(v bus.Value, err error) bus.Value {
 	return v
 }
 
-// fixedText reads an argument that is needed before any row: a pattern, a unit or a zone.
+// fixedText reads an argument that is needed before any row: a pattern, a format, a unit or a zone.
 func fixedText(arg term, what string) (string, error) {
 	if !arg.fixed || arg.eval(nil, 0).Type() != bus.String {
 		return "", fmt.Errorf("needs its %s as text in quotes, or as a parameter", what)

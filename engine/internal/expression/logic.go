@@ -8,7 +8,7 @@ import (
 )
 
 var logic = map[string]function{
-	"and": connective(false), "&&": connective(false), "or": connective(true), pipesAsOr: connective(true),
+	"and": connective(false), "or": connective(true), pipesAsOr: connective(true),
 	"prefix not": negation, "prefix !": negation,
 
 	"IS NULL":  {1, 1, func(args []term) (term, error) { return holds(args[0], bus.Value.IsNull), nil }},

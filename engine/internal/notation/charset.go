@@ -1,5 +1,5 @@
-// Package notation holds the settings that say how a file spells things, which
-// its readers and writers share: encodings, separators and date formats.
+// Package notation holds the settings that say how text spells things, which
+// its readers and writers share: encodings, separators, date and number formats.
 package notation
 
 import (

@@ -4,108 +4,137 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/millrace/millrace/engine/internal/bus"
-	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// DateFormat is a spelling of dates and times, such as DD.MM.YYYY HH:MI.
+// DateFormat is a spelling of dates and times, such as DD.MM.YYYY HH:MI. Files,
+// templates and expressions share it. It is not turned into a layout of package
+// time, which has no way to keep text such as "01" or "Mon" from being a field.
 type DateFormat struct {
-	text string
-	// Go layouts. The one for reading also takes a day or month without its leading zero.
-	write, read string
-	tokens      []string
+	text   string
+	pieces []piece
 }
 
-type dateToken struct{ name, write, read string }
+type field uint8
+
+const (
+	plainText field = iota
+	year
+	month
+	day
+	hour
+	minute
+	second
+	fraction
+	dayHalf
+	zone
+	fieldCount
+)
+
+// piece is a field in one of its spellings, or text that stands for itself.
+type piece struct {
+	// text is the spelling's name, for a field.
+	text  string
+	field field
+	// digits is the least that are written; 0 for what is not a number.
+	digits int
+	// excel is the same in a cell's number format.
+	excel string
+}
+
+var (
+	minutes     = piece{"MI", minute, 2, "MM"}
+	twelveHours = piece{"HH12", hour, 2, "HH"}
+)
 
 // Longer names come before those that they begin with.
-var dateTokens = []dateToken{
-	{"YYYY", "2006", "2006"}, {"YY", "06", "06"}, {"MONTH", "January", "January"}, {"MMMM", "January", "January"},
-	{"MON", "Jan", "Jan"}, {"MMM", "Jan", "Jan"}, {"MM", "01", "1"}, {"MI", "04", "04"}, {"MS", "000", "999"}, {"M", "1", "1"},
-	{"DD", "02", "2"}, {"D", "2", "2"}, {"HH24", "15", "15"}, {"HH12", "03", "3"}, {"HH", "15", "15"},
-	{"SS", "05", "05"}, {"US", "000000", "999999"}, {"AM", "PM", "PM"}, {"PM", "PM", "PM"}, {"TZ", "Z07:00", "Z07:00"}, {"T", "T", "T"},
+var spellings = []piece{
+	{"YYYY", year, 4, "YYYY"}, {"YY", year, 2, "YY"},
+	{"MONTH", month, 0, "MMMM"}, {"MMMM", month, 0, "MMMM"}, {"MON", month, 0, "MMM"}, {"MMM", month, 0, "MMM"},
+	{"MM", month, 2, "MM"}, minutes, {"MS", fraction, 3, "000"}, {"M", month, 1, "M"}, {"DD", day, 2, "DD"}, {"D", day, 1, "D"},
+	{"HH24", hour, 2, "HH"}, twelveHours, {"HH", hour, 2, "HH"}, {"SS", second, 2, "SS"}, {"US", fraction, 6, "000"},
+	{"AM/PM", dayHalf, 0, "AM/PM"}, {"AM", dayHalf, 0, "AM/PM"}, {"PM", dayHalf, 0, "AM/PM"},
+	{"TZ", zone, 0, `\Z`}, {"T", plainText, 0, `\T`},
 }
 
-// ParseDateFormat reads a format. Letter case does not matter, and MM after an hour means minutes.
+// ParseDateFormat reads a format. Letter case does not matter, MM after an hour means minutes, and HH counts to 12 beside AM.
 func ParseDateFormat(text string) (*DateFormat, error) {
-	f := &DateFormat{text: text}
-	twelve := strings.Contains(strings.ToUpper(text), "AM") || strings.Contains(strings.ToUpper(text), "PM")
-	for rest, last := strings.ToUpper(text), ""; rest != ""; {
-		i := slices.IndexFunc(dateTokens, func(t dateToken) bool { return strings.HasPrefix(rest, t.name) })
-		r, size := utf8.DecodeRuneInString(rest)
-		if i < 0 && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '%') {
-			return nil, fmt.Errorf("the date format %q cannot be read from %q on; build it from YYYY, YY, MM, Mon, Month, DD, HH, MI, SS, MS, US, AM and TZ", text, rest)
+	f, last := &DateFormat{text: text, pieces: make([]piece, 0, len(text))}, plainText
+	for rest := text; rest != ""; {
+		next, size := firstPiece(rest)
+		if next.text == "MM" && next.field == month && last == hour {
+			next = minutes
 		}
-		if i < 0 {
-			f.write, f.read, rest = f.write+rest[:size], f.read+rest[:size], rest[size:]
-			continue
+		// DDD and the like mean something else elsewhere, and would be written as two days here.
+		if size == 0 || next.field != plainText && f.at(len(f.pieces)-1).field == next.field {
+			return nil, fmt.Errorf("the date format %q cannot be read from %q on; build it from YYYY, YY, MM, Mon, Month, DD, HH, MI, SS, MS, US, AM and TZ, "+
+				"and put other letters in double quotes", text, rest)
 		}
-		token := dateTokens[i]
-		switch rest = rest[len(token.name):]; {
-		case token.name == "MM" && strings.HasPrefix(last, "HH"):
-			token = dateToken{"MI", "04", "04"}
-		case token.name == "HH" && twelve:
-			token = dateToken{"HH12", "03", "3"}
-		case (token.name == "MS" || token.name == "US") && !strings.HasSuffix(f.write, ".") && !strings.HasSuffix(f.write, ","):
-			return nil, fmt.Errorf("in the date format %q, %s must follow a point, as in SS.%[2]s", text, token.name)
-		case strings.HasSuffix(f.write, "_") && token.name[0] == 'D':
-			// Go would take "_2" for a day padded with a space.
-			token.write, token.read = "02", "02"
+		if f.pieces, rest = append(f.pieces, next), rest[size:]; next.field != plainText {
+			last = next.field
 		}
-		if next, _ := utf8.DecodeRuneInString(rest); unicode.IsLetter(next) || strings.HasSuffix(strings.ToUpper(text), last+token.name+rest) && last != "" {
-			token.read = token.write // nothing else tells where the number ends
-		}
-		f.write, f.read, last = f.write+token.write, f.read+token.read, token.name
-		f.tokens = append(f.tokens, token.name)
 	}
-	if len(f.tokens) == 0 {
+	if last == plainText {
 		return nil, fmt.Errorf("%q is not a date format; write one like DD.MM.YYYY", text)
+	}
+	for i, p := range f.pieces {
+		if p.field == hour && p.text == "HH" && f.has(dayHalf) {
+			f.pieces[i] = twelveHours
+		}
 	}
 	return f, nil
 }
 
-func (f *DateFormat) has(names ...string) bool {
-	return slices.ContainsFunc(f.tokens, func(token string) bool { return slices.Contains(names, token) })
-}
-
-// Reads fails where the format says too little to give a value of type t.
-func (f *DateFormat) Reads(t bus.Type) error {
+// firstPiece returns the piece that a format begins with, and its length there: 0 if there is none.
+func firstPiece(format string) (piece, int) {
+	r, size := utf8.DecodeRuneInString(format)
 	switch {
-	case t.Dated() && (!f.has("YYYY", "YY") || !f.has("MONTH", "MMMM", "MON", "MMM", "MM", "M")):
-		return fmt.Errorf("the format %q lacks a year or a month", f.text)
-	case t != bus.TimestampTZ && f.has("TZ"):
-		return fmt.Errorf("the format %q has a zone, so the type must be timestamptz", f.text)
-	case f.has("HH12") && !f.has("AM", "PM"):
-		return fmt.Errorf("the format %q has HH12 without AM", f.text)
+	case r == '"':
+		if text, _, closed := strings.Cut(format[1:], `"`); closed {
+			return piece{text: text, excel: format[:len(text)+2]}, len(text) + 2
+		}
+	case unicode.IsLetter(r):
+		for _, p := range spellings {
+			if len(p.text) <= len(format) && strings.EqualFold(p.text, format[:len(p.text)]) {
+				return p, len(p.text)
+			}
+		}
+	case r != '%': // %d.%m is another program's format
+		return piece{text: format[:size], excel: format[:size]}, size
 	}
-	return nil
+	return piece{}, 0
 }
 
-// Append writes a date, time or timestamp, in UTC where it is an instant. Null adds nothing.
-func (f *DateFormat) Append(dst []byte, v bus.Value) ([]byte, error) {
-	switch {
-	case v.IsNull():
-		return dst, nil
-	case v.Type().Dated() && v.Finite() && v.Time().Year() >= 1:
-		return v.Time().AppendFormat(dst, f.write), nil
-	case v.Type() == bus.Time && v.Duration() >= 0 && v.Duration() < 24*time.Hour:
-		return time.Unix(0, 0).UTC().Add(v.Duration()).AppendFormat(dst, f.write), nil
+var noPiece piece
+
+// at is the empty text before the first piece and after the last.
+func (f *DateFormat) at(i int) *piece {
+	if i < 0 || i >= len(f.pieces) {
+		return &noPiece
 	}
-	return dst, fault.New(fault.BadData, "%s cannot be written as %s", v, f.text)
+	return &f.pieces[i]
 }
 
-// Parse reads text as a value of type t.
-func (f *DateFormat) Parse(t bus.Type, text string) (bus.Value, error) {
-	at, err := time.Parse(f.read, text)
-	if err != nil {
-		return bus.Null, fault.New(fault.BadData, "%s is not a %s in the format %s; mend the value, or the column's format", bus.StringValue(text), t, f.text)
+func (f *DateFormat) has(wanted field) bool {
+	return slices.ContainsFunc(f.pieces, func(p piece) bool { return p.field == wanted })
+}
+
+// Zoned reports that the format has TZ.
+func (f *DateFormat) Zoned() bool { return f.has(zone) }
+
+// nanoDigits is the length of a fraction in nanoseconds.
+const nanoDigits = 9
+
+var (
+	dayHalves   = []string{"AM", "PM"}
+	longMonths  = strings.Fields("January February March April May June July August September October November December")
+	shortMonths = strings.Fields("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec")
+)
+
+func (p *piece) monthNames() []string {
+	if p.text == "MON" || p.text == "MMM" {
+		return shortMonths
 	}
-	if t == bus.Date {
-		return bus.Convert(bus.FromTime(bus.Timestamp, at), t) // refuses to drop a time of day
-	}
-	return bus.FromTime(t, at), nil
+	return longMonths
 }

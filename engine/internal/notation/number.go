@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/exact"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -39,21 +40,20 @@ func (f *NumberFormat) Append(dst []byte, v bus.Value) ([]byte, error) {
 	if !v.Type().Numeric() || !v.Finite() {
 		return dst, fault.New(fault.BadData, "%s is not a finite number", v)
 	}
-	exact, rounded := v.Decimal(), new(apd.Decimal)
-	digits := exact.NumDigits() + int64(max(exact.Exponent, 0)) + int64(f.Decimals) + 1
-	if _, err := apd.BaseContext.WithPrecision(uint32(digits)).Quantize(rounded, exact, int32(-f.Decimals)); err != nil {
-		return dst, fault.New(fault.BadData, "%s cannot be rounded: %w", v, err)
+	rounded := exact.Round(v, f.Decimals, apd.RoundHalfUp)
+	if rounded.IsInvalid() {
+		return dst, fault.New(fault.BadData, "%s cannot be rounded: %s", v, rounded.Str())
 	}
-	text, negative := strings.CutPrefix(bus.FromDecimal(rounded).Str(), "-")
+	text, negative := strings.CutPrefix(rounded.Str(), "-")
 	if negative {
 		dst = append(dst, '-')
 	}
-	whole, fraction, _ := strings.Cut(text, ".")
+	whole, decimals, _ := strings.Cut(text, ".")
 	for i := range len(whole) {
 		if i > 0 && (len(whole)-i)%3 == 0 {
 			dst = append(dst, f.Group...)
 		}
 		dst = append(dst, whole[i])
 	}
-	return append(append(dst, f.Point...), fraction...), nil
+	return append(append(dst, f.Point...), decimals...), nil
 }

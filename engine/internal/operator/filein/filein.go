@@ -113,7 +113,7 @@ func (column *Column) check(c *operator.Checker, name, format string) {
 	case column.Format == "":
 	case t.Dated() || t == bus.Time:
 		if column.date, err = notation.ParseDateFormat(column.Format); err == nil {
-			err = column.date.Reads(t)
+			err = column.date.ReadsWhole(t)
 		}
 	case t.Numeric():
 		var number *notation.NumberFormat

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/millrace/millrace/engine/internal/bus"
-	"github.com/millrace/millrace/engine/internal/expression"
 )
 
 // matcher pairs left rows with the right rows of equal key, keeping the order of both.
@@ -39,7 +38,7 @@ func newMatcher(left, right bus.Schema, leftKey, rightKey, carried []int) (*matc
 
 // keyType is the type in which two columns are compared. Text is read as the other's type.
 func keyType(a, b bus.Column) (bus.Type, error) {
-	switch common := expression.Common(a.Type, b.Type); {
+	switch common := bus.Common(a.Type, b.Type); {
 	case a.Type == bus.String:
 		return b.Type, nil
 	case b.Type == bus.String:

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/millrace/millrace/engine/internal/bus"
-	"github.com/millrace/millrace/engine/internal/expression"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
@@ -48,7 +47,7 @@ func widen(a, b bus.Column) bus.Column {
 	if b.Name, b.Translated = a.Name, a.Translated; a == b {
 		return a
 	}
-	return bus.Column{Name: a.Name, Type: expression.Common(a.Type, b.Type), Depth: max(a.Depth, b.Depth), Translated: a.Translated}
+	return bus.Column{Name: a.Name, Type: bus.Common(a.Type, b.Type), Depth: max(a.Depth, b.Depth), Translated: a.Translated}
 }
 
 type union struct {
