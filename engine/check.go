@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/advice"
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
 
@@ -36,13 +35,8 @@ type Finding struct {
 	SQL []string `json:"sql,omitempty"`
 }
 
-// failureFinding tells a server's refusal from a failure to get its answer.
-func failureFinding(project, connection string, err error) Finding {
-	finding := Finding{Level: LevelUnchecked, Project: project, Connection: connection, Message: err.Error()}
-	if fault.Is(err, fault.Setup) {
-		finding.Level = LevelProblem
-	}
-	return finding
+func failureFinding(project string, err error) Finding {
+	return Finding{Level: Level(advice.LevelOf(err)), Project: project, Message: err.Error()}
 }
 
 // CheckConnections logs in to every SQL connection. Other servers are checked with the projects that use them.
@@ -54,7 +48,7 @@ func (w *Workspace) CheckConnections(ctx context.Context) (findings []Finding) {
 	}
 	for _, failure := range failures {
 		if err := <-failure; err != nil {
-			findings = append(findings, failureFinding("", "", err))
+			findings = append(findings, failureFinding("", err))
 		}
 	}
 	return findings
@@ -64,18 +58,18 @@ func (w *Workspace) CheckConnections(ctx context.Context) (findings []Finding) {
 // starts the project's queries, but moves no row, runs no DDL and takes no lock of the project's.
 func (w *Workspace) Check(ctx context.Context, project *Project) (findings []Finding) {
 	add := func(finding Finding) {
-		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Connection == finding.Connection && f.Message == finding.Message }) {
+		// What failed in opening has no connection, and may be met again in the look at one.
+		said := func(f Finding) bool {
+			return f.Message == finding.Message && (f.Connection == finding.Connection || f.Connection == "")
+		}
+		if !slices.ContainsFunc(findings, said) {
 			findings = append(findings, finding)
 		}
 	}
 	for _, arguments := range project.branches() {
-		survey, err := advice.Take(ctx, w.subject(project, arguments, true))
-		if err != nil {
-			add(failureFinding(project.Name, "", err))
-			continue
-		}
-		if survey.Failure != nil {
-			add(failureFinding(project.Name, "", survey.Failure))
+		survey := advice.Take(ctx, w.subject(project, arguments, true))
+		for _, failure := range survey.Failures {
+			add(failureFinding(project.Name, failure))
 		}
 		for _, db := range survey.Databases {
 			found, err := db.Check(ctx)

@@ -31,10 +31,8 @@ type Script struct {
 // the error comes with the scripts as far as they could be written.
 func (w *Workspace) Scripts(ctx context.Context, project *Project, user string) (scripts []Script, failure error) {
 	for _, arguments := range project.branches() {
-		survey, err := advice.Take(ctx, w.subject(project, arguments, false))
-		if err != nil {
-			return scripts, err
-		}
+		survey := advice.Take(ctx, w.subject(project, arguments, false))
+		var err error
 		for _, db := range survey.Databases {
 			i := slices.IndexFunc(scripts, func(script Script) bool { return script.Connection == db.Connection })
 			if i < 0 {
@@ -47,8 +45,8 @@ func (w *Workspace) Scripts(ctx context.Context, project *Project, user string) 
 		if survey.Close(); err != nil {
 			return scripts, err
 		}
-		if failure == nil {
-			failure = survey.Failure
+		if failure == nil && len(survey.Failures) > 0 {
+			failure = survey.Failures[0]
 		}
 	}
 	return scripts, failure

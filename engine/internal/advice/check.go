@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // Level says how much a finding weighs.
@@ -28,13 +29,21 @@ type Finding struct {
 	Mend    []string
 }
 
+// LevelOf tells a refusal, which a run would meet too, from a failure to get an answer.
+func LevelOf(err error) Level {
+	if (fault.Is(err, fault.Setup) || fault.Is(err, fault.BadData)) && !errors.Is(err, errors.ErrUnsupported) {
+		return Problem
+	}
+	return Unchecked
+}
+
 // Check lists what keeps the project from running well on this database. It returns what it found before an error too.
 func (db *Database) Check(ctx context.Context) ([]Finding, error) {
 	var findings []Finding
 	for _, w := range db.writes {
 		findings = append(findings, w.checkColumns()...)
 	}
-	for _, check := range []func(context.Context) ([]Finding, error){db.checkRights, db.missingIndexes, db.checkTriggers, db.checkChanges} {
+	for _, check := range []func(context.Context) ([]Finding, error){db.checkValues, db.checkStatements, db.checkRights, db.missingIndexes, db.checkTriggers, db.checkChanges} {
 		found, err := check(ctx)
 		if findings = append(findings, found...); err != nil {
 			return findings, err

@@ -71,12 +71,15 @@ func TestMissingRightsComeWithTheirMend(t *testing.T) {
 			user, _, _ := strings.Cut(account[strings.Index(account, "//")+2:], ":")
 			r.exec("GRANT INSERT ON a TO "+user, "GRANT SELECT ON b TO "+user) // MySQL hides a table from those without any right to it
 			r.load(copying("SELECT id FROM a", "{name: b, on_existing: update}"), "db="+account)
-			for _, want := range []string{`(?s)read: .*denied.*may not SELECT \w+\.a.*may not create millrace_receipts`, `may not INSERT \w+\.b; UPDATE `} {
+			var all string
+			for range 2 { // MySQL does not name the columns of a query that it denies, so the output waits for the first mend
 				found, mends := r.check(engine.LevelProblem)
-				require.Regexp(t, want, found)
-				require.NotContains(t, found, "hunter2")
+				all += found
 				r.exec(mends...)
 			}
+			require.Regexp(t, `(?s)read: .*denied.*may not SELECT \w+\.a.*may not create millrace_receipts`, all)
+			require.Regexp(t, `INSERT \w+\.b; UPDATE `, all)
+			require.NotContains(t, all, "hunter2")
 			r.requireSound()
 			require.EqualValues(t, 1, r.run(1).Inserted)
 		})
@@ -104,4 +107,93 @@ func TestMailServerIsLoggedInTo(t *testing.T) {
 	r.load(project, "mail="+server).requireSound()
 	found, _ := r.load(project, "mail="+strings.Replace(server, "smtp:", "smtps:", 1)).check(engine.LevelProblem, engine.LevelUnchecked)
 	require.Contains(t, found, "mail: ", "this server has no TLS")
+}
+
+func TestEveryProblemIsFoundAtOnce(t *testing.T) {
+	t.Parallel()
+	const project = `parameters: {code: {values: [PL, GERMANY], default: PL}}
+operators: {
+	bad: {input_sql: {connection: db, query: SELECT nope FROM a}},
+	blind: {from: bad, output_none: {}},
+	read: {input_sql: {connection: db, query: SELECT id FROM a}},
+	one: {from: read, output_sql: {connection: db, table: {name: b, columns: {id: id, nme: id, n: nix, day: {value: soon}, code: {parameter: code}, must: {value: null}}}}},
+	two: {from: read, output_sql: {connection: db, table: {name: c, create: if_missing, definition: {id: {type: int}, code: {type: string, size: 2, default: long}}}},
+		setup_input: [{input: read, table: a, match: {id: id}, set: {n: maybe}, if_unchanged: false},
+			{input: read, table: b, match: {n: id}, delete: true, if_unchanged: false}, {input: read, table: gone, match: {id: id}, delete: true, if_unchanged: false}]}}`
+	for _, database := range testdb.Engines() {
+		t.Run(database.Name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, database.New(t), "CREATE TABLE a (id int PRIMARY KEY, n int); CREATE TABLE b (id int PRIMARY KEY, n int, day date, code varchar(2), must int NOT NULL)")
+			found, _ := r.load(project, "db="+r.admin).check(engine.LevelProblem, engine.LevelUnchecked)
+			wants := []string{
+				`problem: bad: the query failed`, `unchecked: blind: its columns come from bad`, `problem: one: b: nme: .* has no column`, `problem: one: b: n: .*nix`,
+				`problem: one: b: day: "soon"`, `problem: one: b: code: "GERMANY" has 7`, `problem: one: b: must: it is required`,
+				`problem: two: the default in definition: c: code: "long"`, `problem: two: setup_input: a: n: "maybe"`,
+				`problem: setup_input: match \(n\) is not unique`, `problem: setup_input: .*gone`,
+			}
+			for _, want := range wants {
+				require.Regexp(t, want, found)
+			}
+			require.Equal(t, len(wants), strings.Count(found, "\n"), found)
+		})
+	}
+}
+
+func TestFixedValues(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testdb.Postgres(t), `CREATE TYPE state AS ENUM ('new', 'done');
+		CREATE TABLE a (id int PRIMARY KEY, synced bool NOT NULL, state state, cause varchar(3), at timestamptz); CREATE TABLE b (LIKE a INCLUDING ALL)`)
+	flagging := func(settings string) string {
+		return `operators: {read: {input_sql: {connection: db, query: SELECT * FROM a}}, write: {from: read, output_sql: {connection: db, table: b, on_error: reject},
+			setup_input: {input: read, table: a, match: {id: id}, ` + settings + `}}}`
+	}
+	for project, want := range map[string]string{
+		flagging("set: {synced: true, state: done, at: {now: true}}, on_reject: {cause: too long}"): `^$`,
+		flagging("set: {synced: maybe}"):                           `write: setup_input: a: synced: "maybe"`,
+		flagging("set: {synced: null}"):                            `a: synced: it is required`,
+		flagging("set: {synced: {now: true}}"):                     `a: synced: `,
+		flagging("set: {state: dne}"):                              `a: state: invalid input value for enum`,
+		flagging("set: {synced: true}, on_reject: {at: tomorrah}"): `a: at: "tomorrah"`,
+		copying("SELECT * FROM a", "{name: b, columns: {synced: synced, id: id, state: {value: dne}}}"): `write: b: state: invalid input value for enum`,
+		copying("SELECT * FROM a", "b, pre: [{delete_range: {from: 1, to: 99999999999}}]"):              `^$`,
+		copying("SELECT * FROM a", "b, pre: [{delete_range: {from: 1, to: z}}]"):                        `write: pre, line 1: b: id: "z"`,
+		copying("SELECT * FROM a", "b, pre: [{delete_constant: x}]"):                                    `write: pre, line 1: b: id: "x"`,
+		`operators: {read: {input_sql: {connection: db, query: SELECT * FROM a WHERE at > @cursor, cursor: {column: at, initial: once}}},
+			write: {from: read, output_none: {}}}`: `read: .*once`,
+	} {
+		found, _ := r.load(project, "db="+r.admin).check(engine.LevelProblem)
+		require.Regexp(t, want, found, project)
+		r.workspace.Close()
+	}
+}
+
+func TestProjectsOwnSQLIsParsedAndNotRun(t *testing.T) {
+	t.Parallel()
+	for name, create := range map[string]func(testing.TB) string{"postgres": testdb.Postgres, "mariadb": testdb.MariaDB, "mysql": testdb.MySQL, "sqlite": testdb.SQLite} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, create(t), "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY); INSERT INTO a VALUES (1)")
+			for table, want := range map[string]string{
+				`b, pre: [{delete_all: true}, {sql: DELETE FROM a}], each: [{sql: "INSERT INTO a VALUES (@id + 1)"}], post: [{sql: UPDATE a SET id = 5}]`:        `^$`,
+				`b, pre: [{sql: DELET FROM a}], each: [{sql: "INSERT INTO log VALUES (@id)"}], post: [{sql: UPDATE a SET id = 5}, {sql: UPDATE a SET nope = 5}]`: `^problem: write: pre, statement 1: .*\nproblem: write: each, statement 1: .*log.*\nproblem: write: post, statement 2: .*nope.*\n$`,
+				`{name: b, prune: {where: nope > 1}}`:                                                            `^problem: write: prune: where: .*nope`,
+				`{name: c, create: if_missing}, post: [{sql: DELETE FROM c}]`:                                    `^unchecked: write: post, statement 1: .*once the first run has created or altered c\n$`,
+				`b, pre: [{sql: CREATE TEMPORARY TABLE t (n int)}], post: [{sql: DELETE FROM t}, {sql: COMMIT}]`: `^unchecked: write: post, statement 1: .*after write: pre, statement 1\nproblem: .*COMMIT has no place`,
+			} {
+				found, _ := r.load(copying("SELECT id FROM a", table), "db="+r.admin).check(engine.LevelProblem, engine.LevelUnchecked)
+				require.Regexp(t, want, found, table)
+				r.workspace.Close()
+			}
+			r.holds("SELECT id FROM a", "1")
+		})
+	}
+}
+
+func TestSourceThatCannotBeOpenedHidesNoOtherProblem(t *testing.T) {
+	t.Parallel()
+	const project = `operators: {far: {input_sql: {connection: gone, query: SELECT 1}}, none: {from: far, output_none: {}},
+		near: {input_sql: {connection: db, query: SELECT id FROM b}}, write: {from: near, output_sql: {connection: db, table: b}}}`
+	r := newRig(t, testdb.SQLite(t), "CREATE TABLE b (id int, needed int NOT NULL)")
+	found, _ := r.load(project, "db="+r.admin, "gone=sqlite:no/folder.db").check(engine.LevelProblem)
+	require.Regexp(t, `^problem: far: .*its folder cannot be reached.*\nproblem: write: b.needed is required.*\n$`, found)
 }

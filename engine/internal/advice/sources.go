@@ -24,30 +24,31 @@ type flag struct {
 	channel    string
 }
 
-func (s *Survey) noteSources(ctx context.Context) error {
+func (s *Survey) noteSources(ctx context.Context) {
 	read := map[string][]*dialect.Table{}
 	for _, node := range s.subject.Graph.Nodes {
-		connection, names, reads := s.reads(node.Traits)
-		if reads {
-			db, err := s.database(ctx, connection)
-			if err != nil {
-				return err
-			}
-			for _, name := range names {
-				// What only looks like a table is passed over; a real fault shows when the query is opened.
-				if table, err := db.session.Describe(ctx, name); err == nil {
-					db.need(table, dialect.Selecting)
-					read[node.Name] = append(read[node.Name], table)
-				}
-			}
+		if connection, names, reads := s.reads(node.Traits); reads {
+			read[node.Name] = s.noteRead(ctx, connection, names)
 		}
 		for i := range node.SetupInput {
-			if err := s.noteFlag(ctx, &node.SetupInput[i], read[node.SetupInput[i].Input]); err != nil {
-				return err
-			}
+			s.fail(s.noteFlag(ctx, node.Name, &node.SetupInput[i], read[node.SetupInput[i].Input]))
 		}
 	}
-	return nil
+}
+
+func (s *Survey) noteRead(ctx context.Context, connection string, names []dialect.Name) (tables []*dialect.Table) {
+	db, err := s.database(ctx, connection)
+	if s.fail(err); err != nil {
+		return nil
+	}
+	for _, name := range names {
+		// What only looks like a table is passed over; a real fault shows when the query is opened.
+		if table, err := db.session.Describe(ctx, name); err == nil {
+			db.need(table, dialect.Selecting)
+			tables = append(tables, table)
+		}
+	}
+	return tables
 }
 
 func (s *Survey) reads(traits operator.Traits) (connection string, tables []dialect.Name, reads bool) {
@@ -81,7 +82,7 @@ func tablesIn(query string) (names []dialect.Name) {
 	return names
 }
 
-func (s *Survey) noteFlag(ctx context.Context, setup *graph.SetupInput, read []*dialect.Table) error {
+func (s *Survey) noteFlag(ctx context.Context, output string, setup *graph.SetupInput, read []*dialect.Table) error {
 	db, err := s.database(ctx, setup.Connection().In(s.subject.Arguments))
 	if err != nil {
 		return err
@@ -90,6 +91,7 @@ func (s *Survey) noteFlag(ctx context.Context, setup *graph.SetupInput, read []*
 	if table == nil {
 		return err
 	}
+	db.noteFlagValues(output, setup, table)
 	set, unknown := table.Find(slices.Concat(setup.Set.Keys(), setup.OnReject.Keys())...)
 	match, unmatched := table.Find(setup.Match.Keys()...)
 	if unknown != nil || unmatched != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/graph"
@@ -31,10 +32,15 @@ type Channel struct{ Connection, Name string }
 // Survey is what a project needs of each of its SQL connections. It must be closed.
 type Survey struct {
 	Databases []*Database
-	// Failure is why the project could not be opened. The survey then lacks what its outputs need.
-	Failure error
+	// Failures are what keeps the project from being opened. The survey lacks what the outputs that they hit need.
+	Failures []error
 
 	subject Subject
+	// rehearsal and opened are what opening the project has shown.
+	rehearsal runtx.Rehearsal
+	opened    map[*graph.Node]opened
+	// unreachable keeps why a connection failed, so that it is not waited for twice.
+	unreachable map[string]error
 }
 
 // Database is one connection's share of a Survey.
@@ -47,6 +53,15 @@ type Database struct {
 	changes []change
 	flags   []*flag
 	writes  []write
+	// values and statements are those that the project has written down for this connection.
+	values     []fixedValue
+	statements []sqlout.Statement
+}
+
+// opened is what is kept of an operator after the rehearsal.
+type opened struct {
+	uses       []sqlout.Use
+	statements []sqlout.Statement
 }
 
 // write is a table of an output_sql.
@@ -57,42 +72,44 @@ type write struct {
 	planned *dialect.TableDef
 }
 
-// Take rehearses a project. Its error is for a database that could not be read.
-func Take(ctx context.Context, subject Subject) (*Survey, error) {
-	s := &Survey{subject: subject}
-	rehearsal, uses := s.rehearse(ctx)
-	err := s.noteSources(ctx)
-	if err == nil {
-		err = s.noteTargets(ctx, rehearsal, uses)
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+// Take rehearses a project, and reads as much of its databases as it can.
+func Take(ctx context.Context, subject Subject) *Survey {
+	s := &Survey{subject: subject, opened: map[*graph.Node]opened{}, unreachable: map[string]error{}}
+	s.rehearse(ctx)
+	s.noteSources(ctx)
+	s.noteTargets(ctx)
+	return s
 }
 
 // rehearse opens every operator, without the project's lock and without moving a row.
-func (s *Survey) rehearse(ctx context.Context) (*runtx.Rehearsal, map[*graph.Node][]sqlout.Use) {
-	plan, uses := s.subject.Plan, map[*graph.Node][]sqlout.Use{}
-	plan.DryRun, plan.Rehearsal, plan.Locks = true, &runtx.Rehearsal{}, nil
+func (s *Survey) rehearse(ctx context.Context) {
+	plan := s.subject.Plan
+	plan.DryRun, plan.Rehearsal, plan.Locks = true, &s.rehearsal, nil
 	plan.Jobs = []int64{0} // a run from the queue needs the receipts too
 	run, err := runtx.Start(ctx, plan)
-	if err == nil {
-		err = run.Settle(ctx)
+	s.fail(err)
+	defer func() { run.Close(ctx, errors.Join(s.Failures...)) }()
+	if err != nil {
+		return
 	}
-	if err == nil {
-		_, err = s.subject.Graph.Run(ctx, graph.Request{
-			Env: operator.Env{Run: run, Arguments: s.subject.Arguments},
-			Opened: func(node *graph.Node, opened graph.Opened) error {
-				uses[node] = sqlout.Uses(opened.Operator)
-				return s.probe(ctx, node, opened)
-			},
-		})
+	for i := range plan.Flags { // one at a time, since Settle stops at the first that fails
+		run.Flags = plan.Flags[i : i+1]
+		s.fail(run.Settle(ctx))
 	}
-	run.Close(ctx, err)
-	s.Failure = err
-	return plan.Rehearsal, uses
+	run.Flags = plan.Flags
+	s.fail(s.subject.Graph.Rehearse(ctx, operator.Env{Run: run, Arguments: s.subject.Arguments}, func(node *graph.Node, o graph.Opened) error {
+		s.opened[node] = opened{sqlout.Uses(o.Operator), sqlout.Statements(o.Operator)}
+		return s.probe(ctx, node, o)
+	})...)
+}
+
+// fail leaves out an error that an earlier failure already ends in.
+func (s *Survey) fail(errs ...error) {
+	for _, err := range errs {
+		if err != nil && !slices.ContainsFunc(s.Failures, func(known error) bool { return strings.HasSuffix(known.Error(), err.Error()) }) {
+			s.Failures = append(s.Failures, err)
+		}
+	}
 }
 
 func (s *Survey) probe(ctx context.Context, node *graph.Node, opened graph.Opened) (err error) {
@@ -110,9 +127,13 @@ func (s *Survey) database(ctx context.Context, connection string) (*Database, er
 	if i := slices.IndexFunc(s.Databases, func(db *Database) bool { return db.Connection == connection }); i >= 0 {
 		return s.Databases[i], nil
 	}
+	if err := s.unreachable[connection]; err != nil {
+		return nil, err
+	}
 	pool := (&runtx.Run{Plan: s.subject.Plan}).Pool(connection)
 	session, err := pool.Acquire(ctx)
 	if err != nil {
+		s.unreachable[connection] = err
 		return nil, err
 	}
 	db := &Database{Connection: connection, dialect: pool.Dialect, session: session}

@@ -28,33 +28,41 @@ func (db *Database) Tables() (statements []string) {
 	return statements
 }
 
-func (s *Survey) noteTargets(ctx context.Context, rehearsal *runtx.Rehearsal, uses map[*graph.Node][]sqlout.Use) error {
+func (s *Survey) noteTargets(ctx context.Context) {
 	for _, node := range s.subject.Graph.Writers() {
-		db, err := s.database(ctx, node.Traits.Writes.Connection.In(s.subject.Arguments))
-		if err != nil {
-			return err
-		}
-		planned := func(table *dialect.Table) *dialect.TableDef {
-			i := slices.IndexFunc(rehearsal.Created, func(p runtx.Planned) bool { return p.Connection == db.Connection && p.Name == table.Name })
-			if i < 0 {
-				return nil
-			}
-			return &rehearsal.Created[i].TableDef
-		}
-		for _, use := range uses[node] {
-			if err := db.noteWrite(ctx, write{use, node.Name, planned(use.Table)}, planned); err != nil {
-				return err
-			}
-		}
+		s.fail(s.noteWriter(ctx, node))
 	}
-	for _, own := range rehearsal.Own {
+	for _, own := range s.rehearsal.Own {
 		db, err := s.database(ctx, own.Connection)
-		if err != nil {
+		if err == nil {
+			err = db.noteOwn(ctx, own.TableDef)
+		}
+		s.fail(err)
+	}
+}
+
+func (s *Survey) noteWriter(ctx context.Context, node *graph.Node) error {
+	db, err := s.database(ctx, node.Traits.Writes.Connection.In(s.subject.Arguments))
+	if err != nil {
+		return err
+	}
+	planned := func(table *dialect.Table) *dialect.TableDef {
+		i := slices.IndexFunc(s.rehearsal.Created, func(p runtx.Planned) bool { return p.Connection == db.Connection && p.Name == table.Name })
+		if i < 0 {
+			return nil
+		}
+		return &s.rehearsal.Created[i].TableDef
+	}
+	for _, use := range s.opened[node].uses {
+		w := write{use, node.Name, planned(use.Table)}
+		if err := db.noteWrite(ctx, w, planned); err != nil {
 			return err
 		}
-		if err := db.noteOwn(ctx, own.TableDef); err != nil {
-			return err
-		}
+		db.noteWrittenValues(w, node.Settings.(*sqlout.Settings).Pre, s.subject.Graph.Scope)
+	}
+	for _, statement := range s.opened[node].statements {
+		statement.Setting = node.Name + ": " + statement.Setting
+		db.statements = append(db.statements, statement)
 	}
 	return nil
 }

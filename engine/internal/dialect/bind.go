@@ -74,6 +74,21 @@ func (s Syntax) Code(sql string) string {
 	return code.String()
 }
 
+// Split cuts sql at the semicolons outside strings and comments, and leaves out the parts that hold no statement.
+func (s Syntax) Split(sql string) (parts []string) {
+	for sql != "" {
+		end := 0
+		for end < len(sql) && sql[end] != ';' {
+			end += s.tokenLength(sql[end:])
+		}
+		if strings.TrimSpace(s.Code(sql[:end])) != "" {
+			parts = append(parts, sql[:end])
+		}
+		sql = sql[min(end+1, len(sql)):]
+	}
+	return parts
+}
+
 func (s Syntax) tokenLength(sql string) int {
 	switch c := sql[0]; {
 	case c == '\'' || c == '"':

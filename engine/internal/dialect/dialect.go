@@ -91,6 +91,8 @@ var (
 	ErrNoTable = errors.New("no such table")
 	// ErrDuplicate marks a unique violation.
 	ErrDuplicate = errors.New("duplicate key")
+	// ErrEndsTransaction marks the refusal of a project's SQL that would end the run's transaction.
+	ErrEndsTransaction = errors.New("ends the transaction")
 	// ErrLocked marks a lock timeout, or a deadlock.
 	ErrLocked = errors.New("locked by another transaction")
 )

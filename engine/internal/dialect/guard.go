@@ -34,5 +34,5 @@ func (g *Guard) Check(syntax Syntax, sql string) error {
 
 // EndsTransaction is the refusal of a statement that begins with that keyword.
 func EndsTransaction(keyword string) error {
-	return fault.New(fault.Setup, "%s has no place in a project's SQL, which runs inside the run's transaction; remove it", strings.ToUpper(keyword))
+	return Mark(fault.New(fault.Setup, "%s has no place in a project's SQL, which runs inside the run's transaction; remove it", strings.ToUpper(keyword)), ErrEndsTransaction)
 }

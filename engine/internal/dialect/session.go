@@ -15,6 +15,9 @@ type Session interface {
 	// Describe reads a table or view from the catalogue as it is now: by the exact
 	// name, else ignoring case where that is unambiguous, else ErrNoTable.
 	Describe(ctx context.Context, name Name) (*Table, error)
+	// Parse has the server compile a statement, and does not run it. It fails as Exec would inside
+	// a transaction, as far as the server can tell; where it cannot, with errors.ErrUnsupported.
+	Parse(ctx context.Context, statement Statement) error
 	// Match finds the rows that equal any of a set of keys, as the database compares them.
 	Match(ctx context.Context, match Match) (Matches, error)
 	// Apply performs write sets in order, inside a transaction, and returns one result for each.

@@ -16,14 +16,6 @@ type Request struct {
 	Env operator.Env
 	// Progress, if set, is told the totals after each batch.
 	Progress func(operator.Counts)
-	// Opened, if set, is shown each operator once all have seen their columns, and the run then stops.
-	Opened func(*Node, Opened) error
-}
-
-// Opened is an input's source, or any other node's operator.
-type Opened struct {
-	Source   operator.Source
-	Operator operator.Operator
 }
 
 // Outcome is what one operator did.
@@ -39,8 +31,8 @@ type execution struct {
 	steps   map[*Node]*step
 }
 
-// Run moves every row and finishes the outputs, and leaves the commit to the caller.
-func (g *Graph) Run(ctx context.Context, request Request) ([]Outcome, error) {
+// newExecution wires a step for each operator. It must be closed.
+func newExecution(g *Graph, request Request) *execution {
 	e := &execution{graph: g, request: request, steps: map[*Node]*step{}}
 	for i, node := range g.Nodes {
 		env := request.Env
@@ -51,8 +43,20 @@ func (g *Graph) Run(ctx context.Context, request Request) ([]Outcome, error) {
 		for input, edge := range node.Edges {
 			e.steps[edge.Node].readers = append(e.steps[edge.Node].readers, reader{edge.Port, s, input})
 		}
-		defer s.close()
 	}
+	return e
+}
+
+func (e *execution) close() {
+	for _, node := range slices.Backward(e.graph.Nodes) {
+		e.steps[node].close()
+	}
+}
+
+// Run moves every row and finishes the outputs, and leaves the commit to the caller.
+func (g *Graph) Run(ctx context.Context, request Request) ([]Outcome, error) {
+	e := newExecution(g, request)
+	defer e.close()
 	err := e.run(ctx)
 	var outcomes []Outcome
 	for _, node := range g.Nodes {
@@ -67,9 +71,6 @@ func (e *execution) run(ctx context.Context) error {
 	}
 	if err := e.each(ctx, (*step).open); err != nil {
 		return err
-	}
-	if e.request.Opened != nil {
-		return e.each(ctx, (*step).show)
 	}
 	faultpoint.Reach(faultpoint.SnapshotTaken)
 	if err := e.each(ctx, (*step).finish); err != nil {
@@ -137,10 +138,6 @@ func (s *step) open(ctx context.Context) error {
 	}
 	s.bindings = s.bindingsOf[0]
 	return nil
-}
-
-func (s *step) show(context.Context) error {
-	return s.run.request.Opened(s.node, Opened{s.source, s.operator})
 }
 
 func checkColumns(schema bus.Schema) error {

@@ -27,6 +27,17 @@ type Env struct {
 	Written int64
 	// Counts is the operator's share of the result. The graph keeps In, Out and Read.
 	Counts *Counts
+	// Note is set in a rehearsal, and collects the operator's failures.
+	Note func(error)
+}
+
+// Tolerate returns err, except in a rehearsal, which notes it and goes on to look for more.
+func (e *Env) Tolerate(err error) error {
+	if err == nil || e.Note == nil {
+		return err
+	}
+	e.Note(err)
+	return nil
 }
 
 // RecordsPerInput is the distance between the RecordBases of two inputs.

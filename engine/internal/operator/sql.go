@@ -39,6 +39,9 @@ func (s *SQL) NeedsRow() bool {
 	return slices.ContainsFunc(s.columns, func(column int) bool { return column >= 0 })
 }
 
+// Blank returns the statement with a null for each bus column.
+func (s *SQL) Blank() dialect.Statement { return dialect.Statement{SQL: s.text, Args: s.args} }
+
 // For returns the statement with the values of a row. batch may be nil unless NeedsRow.
 func (s *SQL) For(batch *bus.Batch, row int) (dialect.Statement, error) {
 	args := slices.Clone(s.args)

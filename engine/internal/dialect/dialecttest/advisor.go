@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 func testForeignKeys(f *fixture) {
@@ -46,4 +48,27 @@ func testOwnersRights(f *fixture) {
 			require.True(f, may, need.Right)
 		}
 	}
+}
+
+func testParse(f *fixture) {
+	table := f.quoted(f.keyed(integer("id")))
+	insert := func(column string) dialect.Statement {
+		compose := dialect.Compose{Dialect: f.target.Dialect}
+		return compose.SQL("INSERT INTO ", table, " (", column, ") VALUES (").Arg(bus.IntValue(1)).SQL(")").Statement()
+	}
+	require.ErrorContains(f, f.session.Parse(f.ctx, dialect.Statement{SQL: "COMMIT"}), "has no place")
+	err := f.session.Parse(f.ctx, insert("id"))
+	if errors.Is(err, errors.ErrUnsupported) {
+		f.Skip(err)
+	}
+	require.NoError(f, err)
+	for _, wrong := range []dialect.Statement{insert("nope"), {SQL: "DELETE FROM nowhere"}, {SQL: "DELETE FROM " + table + " WHERE"}, {SQL: "DELETE FROM " + table + "; DELETE FROM nowhere"}} {
+		err := f.session.Parse(f.ctx, wrong)
+		require.Equal(f, fault.Setup, fault.ClassOf(err), "%s: %v", wrong.SQL, err)
+		require.NotErrorIs(f, err, errors.ErrUnsupported)
+	}
+	require.NoError(f, f.session.Parse(f.ctx, dialect.Statement{SQL: "INSERT INTO " + table + " VALUES (2 /* ; */); -- done"}))
+	rows, err := dialect.AllRows(f.ctx, f.session, dialect.Statement{SQL: "SELECT id FROM " + table})
+	require.NoError(f, err)
+	require.Empty(f, rows)
 }

@@ -57,7 +57,7 @@ func Run(t *testing.T, target Target) {
 		"Savepoints": testSavepoints, "Isolations": testIsolations, "Snapshot": testSnapshot, "RowLocks": testRowLocks,
 		"Deadlock": testDeadlock, "AlterGivesUp": testAlterGivesUp, "Identity": testIdentity, "Locks": testLocks, "Evict": testEvict,
 		"RowVersions": testRowVersions, "TransactionControl": testTransactionControl,
-		"ForeignKeys": testForeignKeys, "Indexed": testIndexed, "OwnersRights": testOwnersRights,
+		"ForeignKeys": testForeignKeys, "Indexed": testIndexed, "OwnersRights": testOwnersRights, "Parse": testParse,
 	} {
 		run(t, name, dialect.Auto, test)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,24 +53,4 @@ func (s *session) Alter(ctx context.Context, ddl []string) error {
 		return err
 	}
 	return cmp.Or(s.Run(ctx, ddl...), s.Run(ctx, afterTransaction))
-}
-
-var committing = regexp.MustCompile(`(?i)(?:^|;)\s*(truncate|alter|rename|grant|revoke|optimize|repair|analyze|flush|lock|start|create|drop)\b(\s+(?:or\s+replace\s+)?temporary\b)?`)
-
-// Exec implements dialect.Statements. In a transaction it refuses the
-// statements that would commit it, since half a run could then stay.
-func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
-	if s.InTransaction() && statement.SQL != s.harmless {
-		syntax := Dialect{}.Traits().Syntax
-		if err := new(dialect.Guard).Check(syntax, statement.SQL); err != nil {
-			return 0, err
-		}
-		for _, found := range committing.FindAllStringSubmatch(syntax.Code(statement.SQL), -1) {
-			if found[2] == "" {
-				return 0, fault.New(fault.Setup, "on MySQL, %s would commit the run half-way; use DELETE to empty a table, and change tables outside the project", strings.ToUpper(found[1]))
-			}
-		}
-		s.harmless = statement.SQL
-	}
-	return s.Conn.Exec(ctx, statement)
 }

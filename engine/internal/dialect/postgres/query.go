@@ -64,6 +64,19 @@ func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64,
 	return c.affected, err
 }
 
+// Parse implements dialect.Session.
+func (s *session) Parse(ctx context.Context, statement dialect.Statement) error {
+	if err := s.guard.Check(traits.Syntax, statement.SQL); err != nil {
+		return err
+	}
+	c, err := bind(statement)
+	if err != nil {
+		return err
+	}
+	c.describe = true
+	return s.send(ctx, c)
+}
+
 // Query implements dialect.Session.
 func (s *session) Query(ctx context.Context, statement dialect.Statement) (dialect.Rows, error) {
 	c, err := bind(statement)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -50,21 +49,6 @@ func (s *session) endsTransaction(cause error) bool {
 	defer cancel()
 	_, err := s.link.ExecContext(ctx, "IF XACT_STATE() <> 1 RAISERROR('no transaction', 16, 1)", nil)
 	return err != nil
-}
-
-// T-SQL needs no semicolon before a statement, but reserves both words.
-var transactionControl = regexp.MustCompile(`(?i)(?:^|[^\pL\pN_@#$])(commit|rollback)(?:$|[^\pL\pN_@#$])`)
-
-// Exec refuses what dialect.Guard refuses elsewhere. To notice it at the commit
-// would be too late: the receipts and owed flags would have committed by themselves.
-func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
-	if s.InTransaction() && statement.SQL != s.harmless {
-		if found := transactionControl.FindStringSubmatch(syntax.Code(statement.SQL)); found != nil {
-			return 0, dialect.EndsTransaction(found[1])
-		}
-		s.harmless = statement.SQL
-	}
-	return s.Conn.Exec(ctx, statement)
 }
 
 func (s *session) Flagging(ctx context.Context) error {

@@ -172,6 +172,18 @@ func (c *Conn) Prepare(ctx context.Context, sql string, args int) (Prepared, err
 	return statement.(Prepared), nil
 }
 
+// Compile prepares each part, which will be given that many arguments, and runs none.
+func (c *Conn) Compile(ctx context.Context, parts []string, args int) error {
+	for _, sql := range parts {
+		prepared, err := c.Prepare(ctx, sql, args)
+		if err != nil {
+			return err
+		}
+		_ = prepared.Close() // a lost connection fails the next statement too
+	}
+	return nil
+}
+
 func (c *Conn) bind(ctx context.Context, args []dialect.Arg) ([]driver.NamedValue, error) {
 	if err := c.Ready(ctx); err != nil {
 		return nil, err

@@ -124,16 +124,17 @@ func (o *output) bindColumns(t *table) (err error) {
 		if err == nil {
 			err = t.add(entry.Key, f)
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", entry.Key, err)
+		if err = o.tolerate(t, entry.Key, err); err != nil {
+			return err
 		}
 	}
 	if len(sources) == 0 {
 		o.bindDefaultColumns(t)
 	}
 	for _, f := range t.fields {
-		if f.constant, err = f.column.Fit(f.constant); err != nil {
-			return fault.New(fault.Setup, "%s: %w", f.column.Name, err)
+		f.constant, err = f.column.Fit(f.constant)
+		if err = o.tolerate(t, f.column.Name, fault.Wrap(fault.Setup, err)); err != nil {
+			return err
 		}
 		if f.source != none {
 			t.mapped = append(t.mapped, f.source)
@@ -143,6 +144,14 @@ func (o *output) bindColumns(t *table) (err error) {
 		return fault.New(fault.Setup, "no bus column has the name of one of its columns; map them in columns")
 	}
 	return nil
+}
+
+// tolerate names the column of an error. A rehearsal notes it, and goes on with the next column.
+func (o *output) tolerate(t *table, column string, err error) error {
+	if err == nil || o.env.Tolerate(fmt.Errorf("%s: %s: %w", t, column, err)) == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", column, err)
 }
 
 func (o *output) bindDefaultColumns(t *table) {

@@ -2,6 +2,7 @@ package sqlout
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -21,6 +22,8 @@ type Use struct {
 	// Key holds the columns by which a row is known, and Searches those of each look-up in the table.
 	Key      []*dialect.Column
 	Searches [][]*dialect.Column
+	// Ranged is the column by which pre deletes a range or a constant.
+	Ranged *dialect.Column
 	// Dictionary, if any, is written; Consulted are the other tables that are only read.
 	Dictionary *dialect.Table
 	Consulted  []*dialect.Table
@@ -52,6 +55,9 @@ func Uses(opened operator.Operator) (uses []Use) {
 				use.Consulted = append(use.Consulted, f.reference.table, f.reference.dictionary.Table)
 			}
 		}
+		if t.up == nil && len(t.keyColumns) > 0 {
+			use.Ranged = t.keyColumns[0]
+		}
 		if t.looksUp {
 			use.Searches = append(use.Searches, use.Key)
 		}
@@ -64,6 +70,34 @@ func Uses(opened operator.Operator) (uses []Use) {
 		uses = append(uses, use)
 	}
 	return uses
+}
+
+// Statement is SQL that a project wrote, and the setting that holds it.
+type Statement struct {
+	Setting string
+	dialect.Statement
+}
+
+// Statements lists those of an opened operator in the order in which they run; none unless it is an output_sql.
+func Statements(opened operator.Operator) (statements []Statement) {
+	o, ok := opened.(*output)
+	if !ok {
+		return nil
+	}
+	add := func(setting string, list []*operator.SQL) {
+		for i, sql := range list {
+			if sql != nil {
+				statements = append(statements, Statement{fmt.Sprintf("%s, statement %d", setting, i+1), sql.Blank()})
+			}
+		}
+	}
+	add("pre", o.actions.pre)
+	add("each", o.actions.each)
+	if where := o.actions.pruneWhere; where != nil {
+		statements = append(statements, Statement{"prune: where", o.selectKeys(o.root).Embed(*where).Statement()})
+	}
+	add("post", o.actions.post)
+	return statements
 }
 
 func (t *table) directed() bool { return t != nil && (t.operation != none || t.up.directed()) }

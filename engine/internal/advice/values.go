@@ -1,0 +1,137 @@
+package advice
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/graph"
+	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/sqlout"
+)
+
+// fixedValue is a value that a project has written down for a column.
+type fixedValue struct {
+	// setting says where, for messages.
+	setting string
+	table   *dialect.Table
+	column  *dialect.Column
+	value   bus.Value
+	// compared marks a value that only finds rows, and so need not be one that the column could store.
+	compared bool
+}
+
+func (db *Database) noteFlagValues(output string, setup *graph.SetupInput, table *dialect.Table) {
+	for i, entry := range slices.Concat(setup.Set, setup.OnReject) {
+		column, value := table.Column(entry.Key), bus.Null
+		if column == nil || entry.Value.Column != "" {
+			continue
+		}
+		if entry.Value.Now {
+			value = bus.FromTime(bus.TimestampTZ, time.Now())
+		} else if entry.Value.Value != nil {
+			value = entry.Value.Value.Value
+		}
+		if onReject := i >= len(setup.Set); onReject && column.Type == bus.String { // a run cuts these to size
+			column = new(*column)
+			column.Size = 0
+		}
+		db.values = append(db.values, fixedValue{setting: output + ": setup_input", table: table, column: column, value: value})
+	}
+}
+
+// candidates lists the constant, or else every value that the project names for the parameter.
+func candidates(constant operator.Constant, parameter string, scope *operator.Scope) (values []bus.Value) {
+	declared := scope.Declared.Get(parameter)
+	switch {
+	case declared == nil:
+		return []bus.Value{constant.Value}
+	case slices.Contains(scope.Branching, parameter): // each value has a survey of its own, in which opening has fitted it
+		return nil
+	case len(declared.Values) == 0 && declared.Default != nil && !declared.Default.Value.IsNull():
+		return []bus.Value{declared.Default.Value}
+	}
+	for _, allowed := range declared.Values {
+		values = append(values, allowed.Value)
+	}
+	return values
+}
+
+func (db *Database) noteWrittenValues(w write, pre []sqlout.PreAction, scope *operator.Scope) {
+	if w.Procedure != nil {
+		return
+	}
+	note := func(setting string, column *dialect.Column, compared bool, values ...bus.Value) {
+		for _, value := range values {
+			if column != nil {
+				db.values = append(db.values, fixedValue{w.operator + setting, w.Table, column, value, compared})
+			}
+		}
+	}
+	for _, entry := range w.Settings.Columns {
+		source, column := entry.Value, w.Table.Column(entry.Key)
+		if source.Column != "" || column == nil || !w.gives(column) {
+			continue
+		}
+		for _, value := range candidates(source.Value, source.Parameter, scope) {
+			if leftOut := source.SkipEmpty && value.Text() == "" || value.IsNull() && slices.Contains(w.Key, column); !leftOut {
+				note("", column, false, value)
+			}
+		}
+	}
+	for _, entry := range w.Settings.Definition {
+		if value := entry.Value.Default.Value; w.planned != nil && !value.IsNull() {
+			note(": the default in definition", w.Table.Column(entry.Key), false, value)
+		}
+	}
+	for _, action := range pre {
+		operands := []*sqlout.Operand{action.DeleteConstant}
+		if action.DeleteRange != nil {
+			operands = []*sqlout.Operand{&action.DeleteRange.From, &action.DeleteRange.To}
+		}
+		for _, operand := range operands {
+			if operand != nil {
+				note(fmt.Sprintf(": pre, line %d", action.Pos().Line), w.Ranged, true, candidates(operand.Value, operand.Parameter, scope)...)
+			}
+		}
+	}
+}
+
+func (db *Database) checkValues(ctx context.Context) (findings []Finding, err error) {
+	for _, v := range db.values {
+		if err := db.try(ctx, v); err != nil {
+			findings = append(findings, Finding{Level: LevelOf(err), Message: fmt.Sprintf("%s: %s: %s: %v", v.setting, v.table.Name.Table, v.column.Name, err)})
+		}
+	}
+	return findings, nil
+}
+
+// try fails as a run would, as far as that can be told without writing.
+func (db *Database) try(ctx context.Context, v fixedValue) error {
+	if v.compared {
+		_, err := bus.Convert(v.value, v.column.Type)
+		return err
+	}
+	value, err := v.column.Fit(v.value)
+	switch {
+	case err != nil:
+		return err
+	case v.column.Computed:
+		return fault.New(fault.Setup, "the database computes it, so it cannot be given a value")
+	case value.IsNull() && !v.column.Nullable && !v.column.Identity && !v.table.Triggers:
+		return fault.New(fault.Setup, "it is required, and cannot be set to null")
+	case value.Type() != bus.String:
+		return nil
+	}
+	// Only the server knows the types that travel as text, such as an enum. Its other complaints are found elsewhere.
+	d := db.dialect
+	update := "UPDATE " + v.table.Name.Quoted(d) + " SET " + d.Quote(v.column.Name) + " = " + d.Literal(value) + " WHERE 1 = 0"
+	if err := db.session.Parse(ctx, dialect.Statement{SQL: update}); fault.Is(err, fault.BadData) {
+		return err
+	}
+	return nil
+}
