@@ -5,17 +5,18 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // statementTimeout is far above any statement of the queue. It is there for
 // connections that have gone silent.
 const statementTimeout = 30 * time.Second
+
+// trustedIdle is how long a worker's connection may lie unused and be lent without a test.
+const trustedIdle = 3 * time.Second
 
 // control is a worker's connections to the control database.
 //
@@ -38,6 +39,8 @@ func openControl(ctx context.Context, url, name string) (*control, error) {
 	}
 	c := &control{url: url}
 	config.ConnConfig.DialFunc = c.sockets.track(config.ConnConfig.DialFunc)
+	// The pool's own limit is a second, which would put a test before each heartbeat and poll.
+	config.ShouldPing = func(_ context.Context, p pgxpool.ShouldPingParams) bool { return p.IdleDuration > trustedIdle }
 	quick := config.Copy()
 	quick.ConnConfig.Tracer = deadlines{}
 	quick.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
@@ -107,37 +110,4 @@ func (deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQuer
 	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
 		cancel()
 	}
-}
-
-// persist repeats a step on the control database for as long as that is out of
-// reach and the worker lives. The step must be safe to repeat.
-func (w *Worker) persist(name string, step func(context.Context) error) error {
-	outage := outage{log: w.log, chore: name}
-	for tries := 0; ; tries++ {
-		ctx, cancel := context.WithTimeout(w.alive, statementTimeout)
-		err := step(ctx)
-		cancel()
-		if refused(err) {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		outage.note(w.alive, err)
-		if err == nil || !sleep(w.alive, w.timers.backoff(tries, longestOutage)/10) {
-			return err
-		}
-	}
-}
-
-// refused reports whether the server has rejected a statement that it would reject again.
-func refused(err error) bool {
-	var answer *pgconn.PgError
-	if !errors.As(err, &answer) {
-		return false
-	}
-	// Connection, transaction state (a standby), rollback, resources, locks, shutdown.
-	for _, class := range []string{"08", "25", "40", "53", "55", "57"} {
-		if strings.HasPrefix(answer.Code, class) {
-			return false
-		}
-	}
-	return true
 }

@@ -33,10 +33,7 @@ func (d *dispatcher) wake(project string) {
 	}
 	d.announced[project] = true
 	d.mu.Unlock()
-	select {
-	case d.woken <- struct{}{}:
-	default:
-	}
+	signal(d.woken)
 }
 
 // take returns the announced projects, or nil for all.

@@ -88,7 +88,7 @@ const storeProgress = `
 		AND (error IS NOT NULL OR ARRAY[read, inserted, updated, deleted, skipped, rejected, flagged] <> c)`
 
 // beat reports that the worker lives and how far its runs are, and interrupts
-// those that have been cancelled or are no longer its own.
+// those that have been cancelled or are no longer its own. It also paces the reaper.
 func (w *Worker) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(w.timers.DeadAfter/2, time.Second))
 	defer cancel()
@@ -99,6 +99,8 @@ func (w *Worker) beat(ctx context.Context) error {
 		alive = tag.RowsAffected() == 1
 		return nil
 	})
+	var watch bool
+	batch.Queue(anythingToWatch, w.id, w.timers.DeadAfter).QueryRow(func(row pgx.Row) error { return row.Scan(&watch) })
 	for _, a := range w.attempts.list() {
 		if !a.started.Load() {
 			continue
@@ -127,6 +129,7 @@ func (w *Worker) beat(ctx context.Context) error {
 		return err
 	}
 	w.control.sockets.answered()
+	defer w.reaper.afterBeat(watch)
 	if alive {
 		w.lease.renew(sent, w.timers)
 		return nil

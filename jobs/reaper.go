@@ -17,6 +17,7 @@ const deadKept = 24 * time.Hour
 // one, and all of its steps are safe to do twice.
 type reaper struct {
 	worker *Worker
+	woken  chan struct{}
 	// evicting holds each death whose sessions are ended, or being ended.
 	evicting sync.Map
 }
@@ -27,7 +28,34 @@ type death struct {
 	seenAt int64
 }
 
-func newReaper(w *Worker) *reaper { return &reaper{worker: w} }
+func newReaper(w *Worker) *reaper { return &reaper{worker: w, woken: make(chan struct{}, 1)} }
+
+// anythingToWatch travels with the heartbeat, so an idle worker's reaper costs no round trip.
+const anythingToWatch = `
+	SELECT EXISTS (SELECT FROM millrace.workers WHERE id <> $1 AND (dead_at IS NOT NULL OR seen_at < now() - $2::interval))
+		OR (SELECT lock_name FROM millrace.runs WHERE finished_at IS NULL ORDER BY lock_name LIMIT 1) IS NOT NULL`
+
+// afterBeat asks for a turn, unless there is nothing to watch and no eviction to call off.
+func (r *reaper) afterBeat(watch bool) {
+	for range r.evicting.Range {
+		watch = true
+	}
+	if watch {
+		signal(r.woken)
+	}
+}
+
+func (r *reaper) run(ctx context.Context) {
+	outage := outage{log: r.worker.log, chore: "looking for dead workers"}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.woken:
+			outage.note(ctx, r.turn(ctx))
+		}
+	}
+}
 
 // A run is abandoned if its River job is in the hands of no live worker. This
 // worker's own are listed once they are old, since the answer to a fetch can be lost.

@@ -30,6 +30,7 @@ type Worker struct {
 	control      *control
 	installation string
 	dispatcher   *dispatcher
+	reaper       *reaper
 	attempts     attempts
 	lease        lease
 
@@ -83,14 +84,14 @@ func (w *Worker) Start(ctx context.Context, workspace *engine.Workspace) (err er
 	if err := w.control.pool.QueryRow(ctx, `SELECT id::text FROM millrace.installation`).Scan(&w.installation); err != nil {
 		return err
 	}
-	w.dispatcher = newDispatcher(w)
+	w.dispatcher, w.reaper = newDispatcher(w), newReaper(w)
 	if err := w.adopt(ctx, workspace); err != nil {
 		return err
 	}
 	w.dispatching.Go(func() { w.dispatcher.run(w.accepting) })
 	w.dispatching.Go(func() { follow(w.accepting, w.control.pool, channelJobs, w.dispatcher.wake) })
 	w.every(w.alive, w.timers.Heartbeat, "reporting to the control database", w.beat)
-	w.every(w.accepting, w.timers.Heartbeat, "looking for dead workers", newReaper(w).turn)
+	w.background.Go(func() { w.reaper.run(w.accepting) })
 	w.every(w.accepting, w.timers.Cleanup, "applying retention", w.cleanUp)
 	return nil
 }
@@ -205,32 +206,4 @@ func within(done <-chan struct{}, limit time.Duration) bool {
 	case <-time.After(limit):
 		return false
 	}
-}
-
-// every repeats a chore in the background until ctx ends.
-func (w *Worker) every(ctx context.Context, interval time.Duration, name string, chore func(context.Context) error) {
-	w.background.Go(func() {
-		outage := outage{log: w.log, chore: name}
-		for sleep(ctx, interval) {
-			outage.note(ctx, chore(ctx))
-		}
-	})
-}
-
-// outage logs when a chore begins to fail and when it recovers, and not each try between.
-type outage struct {
-	log     zerolog.Logger
-	chore   string
-	failing bool
-}
-
-func (o *outage) note(ctx context.Context, err error) {
-	switch {
-	case ctx.Err() != nil:
-	case err != nil && !o.failing:
-		o.log.Warn().Err(err).Msg(o.chore + " failed; trying again")
-	case err == nil && o.failing:
-		o.log.Info().Msg(o.chore + " works again")
-	}
-	o.failing = err != nil
 }
