@@ -115,3 +115,33 @@ END $$;
 
 CREATE TRIGGER added AFTER INSERT ON millrace.jobs REFERENCING NEW TABLE AS added
 FOR EACH STATEMENT EXECUTE FUNCTION millrace.jobs_added();
+
+-- A database that is not UTF-8 can hold a byte that stands for no character.
+-- No worker could read such a job, so it would block its project for ever.
+-- A new job's payload then fails that job alone; anything else is refused.
+CREATE FUNCTION millrace.keep_readable() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM convert_to(concat_ws(' ', NEW.project, NEW.idempotency_key, NEW.source), 'UTF8');
+  BEGIN
+    PERFORM convert_to(concat_ws(' ', NEW.parameters, NEW.raw_payload, NEW.error), 'UTF8');
+  EXCEPTION WHEN untranslatable_character OR character_not_in_repertoire THEN
+    IF TG_OP = 'UPDATE' THEN
+      RAISE;
+    END IF;
+    NEW.raw_payload := encode(convert_to(coalesce(NEW.parameters::text, NEW.raw_payload), getdatabaseencoding()), 'escape');
+    NEW.error := 'a byte of the payload is no character in the database''s encoding: ' || SQLERRM;
+    NEW.parameters := NULL;
+    NEW.status := 'failed';
+    NEW.finished_at := now();
+  END;
+  RETURN NEW;
+END $$;
+
+DO $$
+BEGIN
+  IF getdatabaseencoding() <> 'UTF8' THEN
+    CREATE TRIGGER readable BEFORE INSERT OR UPDATE OF project, idempotency_key, source, parameters ON millrace.jobs
+    FOR EACH ROW EXECUTE FUNCTION millrace.keep_readable();
+  END IF;
+END $$;
