@@ -50,6 +50,7 @@ linters:
           files: ["${base-path}/engine/**"]
           deny:
             - {pkg: github.com/millrace/millrace/jobs, desc: jobs is above engine}
+            - {pkg: github.com/millrace/millrace/internal/intake, desc: engine knows nothing of the queue}
             - {pkg: github.com/millrace/millrace/listener, desc: listener is above engine}
             - {pkg: github.com/riverqueue, desc: engine knows nothing of the queue}
         jobs:

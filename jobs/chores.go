@@ -2,13 +2,14 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
+
+	"github.com/millrace/millrace/internal/pace"
+	"github.com/millrace/millrace/internal/session"
 )
 
 // every repeats a chore in the background until ctx ends. A ticker keeps chores
@@ -46,7 +47,7 @@ func (w *Worker) persist(name string, step func(context.Context) error) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		outage.note(w.alive, err)
-		if err == nil || !sleep(w.alive, w.timers.backoff(tries, longestOutage)/10) {
+		if err == nil || !pace.Sleep(w.alive, w.timers.backoff(tries, longestOutage)/10) {
 			return err
 		}
 	}
@@ -54,17 +55,14 @@ func (w *Worker) persist(name string, step func(context.Context) error) error {
 
 // refused reports whether the server has rejected a statement that it would reject again.
 func refused(err error) bool {
-	var answer *pgconn.PgError
-	if !errors.As(err, &answer) {
-		return false
-	}
+	code := session.Code(err)
 	// Connection, transaction state (a standby), rollback, resources, locks, shutdown.
 	for _, class := range []string{"08", "25", "40", "53", "55", "57"} {
-		if strings.HasPrefix(answer.Code, class) {
+		if strings.HasPrefix(code, class) {
 			return false
 		}
 	}
-	return true
+	return code != ""
 }
 
 // outage logs when a chore begins to fail and when it recovers, and not each try between.

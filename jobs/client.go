@@ -45,8 +45,8 @@ func connect(ctx context.Context, config *pgxpool.Config) (*Client, error) {
 	return &Client{pool: pool}, nil
 }
 
-// Pool returns the client's connections, for transactions to pass to
-// [Client.EnqueueTx] and for migrations. The client closes it.
+// Pool returns the client's connections, for migrations and for queries of
+// your own. The client closes it.
 func (c *Client) Pool() *pgxpool.Pool { return c.pool }
 
 // Close ends the client's connections.

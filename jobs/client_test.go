@@ -3,6 +3,7 @@ package jobs_test
 import (
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,13 +41,12 @@ func TestClient(t *testing.T) {
 			{"", ""},
 			{"\uFEFF{}\r\n", ""},
 		}
-		var requests []jobs.Request
-		for _, c := range cases {
-			requests = append(requests, jobs.Request{Project: "payloads", Payload: []byte(c.payload)})
-		}
-		added, err := client.Enqueue(ctx, append(requests, jobs.Request{Project: "payloads", Payload: []byte("\"\xff\x00\"")})...)
+		_, err := client.Enqueue(ctx, jobs.Request{Project: "payloads", Payload: []byte("\"\xff\x00\"")})
 		require.NoError(t, err)
+		added := make([]jobs.Enqueued, len(cases))
 		for i, c := range cases {
+			added[i], err = client.Enqueue(ctx, jobs.Request{Project: "payloads", Payload: []byte(c.payload)})
+			require.NoError(t, err)
 			job, err := client.Job(ctx, added[i].ID)
 			require.NoError(t, err)
 			if c.problem == "" {
@@ -72,22 +72,22 @@ func TestClient(t *testing.T) {
 
 	t.Run("rivals store a keyed sequence once and in order", func(t *testing.T) {
 		var rivals sync.WaitGroup
-		for _, step := range []int{7, 30, 210} {
+		var fresh atomic.Int64
+		for range 3 {
 			rivals.Go(func() {
-				for from := 0; from < 210; from += step {
-					var requests []jobs.Request
-					for n := from; n < from+step; n++ {
-						requests = append(requests, jobs.Request{Project: "keyed", IdempotencyKey: strconv.Itoa(n)})
-					}
-					added, err := client.Enqueue(ctx, requests...)
+				var last int64
+				for n := range 210 {
+					added, err := client.Enqueue(ctx, jobs.Request{Project: "keyed", IdempotencyKey: strconv.Itoa(n)})
 					assert.NoError(t, err)
-					for i := 1; i < len(added); i++ {
-						assert.Less(t, added[i-1].ID, added[i].ID)
+					assert.Less(t, last, added.ID)
+					if last = added.ID; !added.Duplicate {
+						fresh.Add(1)
 					}
 				}
 			})
 		}
 		rivals.Wait()
+		require.EqualValues(t, 210, fresh.Load())
 		keys := testdb.Rows(t, url, `SELECT idempotency_key FROM millrace.jobs WHERE project = 'keyed' ORDER BY id`)
 		require.Len(t, keys, 210)
 		for n, key := range keys {
@@ -115,18 +115,18 @@ func TestClient(t *testing.T) {
 	t.Run("a job follows its transaction", func(t *testing.T) {
 		tx, err := client.Pool().Begin(ctx)
 		require.NoError(t, err)
-		added, err := client.EnqueueTx(ctx, tx, jobs.Request{Project: "p"})
-		require.NoError(t, err)
+		var id int64
+		require.NoError(t, tx.QueryRow(ctx, "SELECT millrace.enqueue($1, $2)", "p", []byte("{}")).Scan(&id))
 		require.NoError(t, tx.Rollback(ctx))
-		_, err = client.Job(ctx, added[0].ID)
+		_, err = client.Job(ctx, id)
 		require.ErrorIs(t, err, jobs.ErrNotFound)
-		require.ErrorIs(t, client.Cancel(ctx, added[0].ID), jobs.ErrNotFound)
+		require.ErrorIs(t, client.Cancel(ctx, id), jobs.ErrNotFound)
 	})
 
 	t.Run("cancel ends a wait, and retry undoes it", func(t *testing.T) {
 		added, err := client.Enqueue(ctx, jobs.Request{Project: "p", RunAt: time.Now().Add(time.Hour)})
 		require.NoError(t, err)
-		id := added[0].ID
+		id := added.ID
 		require.ErrorContains(t, client.Retry(ctx, id), "only a failed or cancelled job")
 		go func() { assert.NoError(t, client.Cancel(ctx, id)) }()
 		job, err := client.Wait(ctx, id)

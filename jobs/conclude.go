@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/faultpoint"
+	"github.com/millrace/millrace/internal/session"
 )
 
 // fate is what becomes of a run's jobs that are neither committed nor cancelled.
@@ -122,7 +123,7 @@ func (a *attempt) end(e ending) error {
 		followUpAfter = new(a.worker.timers.backoff(earlier, longestRetry))
 	}
 	recorded, err := a.record(`SELECT millrace.end_run($1, $2, $3, $4, $5, nullif($6, ''), nullif($7, '')::json, $8, $9)`,
-		string(e.status), string(e.fate), e.done, storable(e.problem), string(result), countList(counts), followUpAfter)
+		string(e.status), string(e.fate), e.done, session.Storable(e.problem), string(result), countList(counts), followUpAfter)
 	if !recorded {
 		return err
 	}
@@ -153,7 +154,7 @@ func (a *attempt) end(e ending) error {
 // postpone ends the attempt, and keeps the run at the head of its line.
 func (a *attempt) postpone(delay time.Duration, problem string, usesAttempt bool) error {
 	recorded, err := a.record(`SELECT millrace.postpone_run($1, $2, $3, $4, $5, $6, $7)`,
-		delay, storable(problem), usesAttempt, a.inDoubt, a.cancelling)
+		delay, session.Storable(problem), usesAttempt, a.inDoubt, a.cancelling)
 	if recorded && problem == "" {
 		a.log.Info().Msg("run handed back")
 	} else if recorded {
@@ -167,11 +168,11 @@ func (a *attempt) record(call string, arguments ...any) (recorded bool, err erro
 	step := func(ctx context.Context) error {
 		return a.worker.control.pool.QueryRow(ctx, call, append([]any{a.run, a.fence}, arguments...)...).Scan(&recorded)
 	}
-	if err = a.worker.persist("recording a run", step); untranslatable(err) {
+	if err = a.worker.persist("recording a run", step); session.Untranslatable(err) {
 		// An error or a result can quote any database's data.
 		for i, argument := range arguments {
 			if text, ok := argument.(string); ok {
-				arguments[i] = inASCII(text)
+				arguments[i] = session.InASCII(text)
 			}
 		}
 		err = a.worker.persist("recording a run", step)

@@ -2,13 +2,14 @@ package jobs
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/millrace/millrace/internal/session"
 )
 
 // statementTimeout is far above any statement of the queue. It is there for
@@ -72,42 +73,13 @@ func (c *control) close() {
 	}
 }
 
-// checkNotifications refuses a connection that cannot keep a session.
-func (c *control) checkNotifications(ctx context.Context) error {
-	channel := "millrace.probe." + rand.Text()
-	conn, err := listen(ctx, c.pool, channel)
+// refusePooler fails for a way to the database that cannot keep a session.
+func (c *control) refusePooler(ctx context.Context) error {
+	err := c.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		return session.RefusePooler(ctx, conn.Conn().PgConn(), c.url, connectTimeout)
+	})
 	if err != nil {
 		return fmt.Errorf("control database: %w", err)
 	}
-	defer conn.Close(ctx)
-	if _, err := c.pool.Exec(ctx, `SELECT pg_notify($1, '')`, pgx.QueryExecModeExec, channel); err != nil {
-		return fmt.Errorf("control database: %w", err)
-	}
-	waiting, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	if _, err = conn.WaitForNotification(waiting); err != nil && waiting.Err() != nil && ctx.Err() == nil {
-		return errors.New("control database: a notification did not arrive, as happens behind a transaction pooler such as PgBouncer, " +
-			"where LISTEN and session locks cannot work: connect directly, or through a pool in session mode")
-	}
-	return err
-}
-
-// deadlines gives a time limit to statements that have none. River fetches
-// without one, and would wait for ever on a connection that has gone silent.
-type deadlines struct{}
-
-type cancelKey struct{}
-
-func (deadlines) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	if _, has := ctx.Deadline(); has {
-		return ctx
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	return context.WithValue(ctx, cancelKey{}, cancel)
-}
-
-func (deadlines) TraceQueryEnd(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryEndData) {
-	if cancel, ok := ctx.Value(cancelKey{}).(context.CancelFunc); ok {
-		cancel()
-	}
+	return nil
 }

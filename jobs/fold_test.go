@@ -79,12 +79,12 @@ func TestFoldedAndUnfoldedRunsAgree(t *testing.T) {
 			f.serve()
 			for seed := range uint64(3) {
 				random := rand.New(rand.NewPCG(seed, 0))
-				var requests []jobs.Request
+				var payloads []string
 				for range 20 {
-					payload := []byte(randomPayload(random, int(seed)*15))
-					requests = append(requests, jobs.Request{Project: "folded", Payload: payload}, jobs.Request{Project: "single", Payload: payload})
+					payloads = append(payloads, randomPayload(random, int(seed)*15))
 				}
-				_, err := f.Enqueue(t.Context(), requests...)
+				_, err := f.Pool().Exec(t.Context(), `INSERT INTO millrace.jobs (project, parameters) SELECT project, payload::jsonb
+					FROM unnest($1::text[]) WITH ORDINALITY p (payload, n), unnest('{folded,single}'::text[]) project ORDER BY n`, payloads)
 				require.NoError(t, err)
 				f.awaitIdle()
 				for _, query := range []string{

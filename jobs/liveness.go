@@ -2,8 +2,6 @@ package jobs
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,42 +39,6 @@ func (l *lease) witness(timers Timers) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return time.Since(l.renewed) <= timers.DeadAfter/2 && time.Since(l.since) >= timers.DeadAfter
-}
-
-// attempts are those in progress on a worker, by River job.
-type attempts struct {
-	mu        sync.Mutex
-	byCarrier map[int64]*attempt
-}
-
-func (s *attempts) add(a *attempt) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byCarrier == nil {
-		s.byCarrier = map[int64]*attempt{}
-	}
-	s.byCarrier[a.carrier] = a
-}
-
-func (s *attempts) remove(a *attempt) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// After a crash of the server, River can hand out a job again that is still here.
-	if s.byCarrier[a.carrier] == a {
-		delete(s.byCarrier, a.carrier)
-	}
-}
-
-func (s *attempts) has(carrier int64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.byCarrier[carrier] != nil
-}
-
-func (s *attempts) list() []*attempt {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.byCarrier))
 }
 
 // It skips a locked run, as the heartbeat must never wait.

@@ -19,9 +19,9 @@ func TestJobsRunInOrderAcrossWorkersWithoutPolling(t *testing.T) {
 		f.add("p", n, "")
 	}
 	f.awaitIdle()
-	added, err := f.Enqueue(t.Context(), jobs.Request{Project: "p", Payload: []byte(`{"rows": {"n": 20}, "other": 1}`), IgnoreUnknown: true})
+	added, err := f.Enqueue(t.Context(), jobs.Request{Project: "p", Payload: []byte(`{"rows": {"n": 20}}`)})
 	require.NoError(t, err)
-	job := f.finish(added[0].ID, jobs.Succeeded)
+	job := f.finish(added.ID, jobs.Succeeded)
 	f.exec(`SELECT millrace.enqueue('p', '{"rows": {"n": 21}}', run_at => clock_timestamp() + '200 ms')`)
 	f.awaitIdle()
 

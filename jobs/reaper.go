@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/internal/pace"
 )
 
 // deadKept is how long a dead worker's row stays. A frozen process keeps its
@@ -162,7 +164,7 @@ func (r *reaper) evict(ctx context.Context, d death) {
 		err := w.current.Load().workspace.Evict(try, d.worker)
 		cancel()
 		outage.note(ctx, err)
-		if err == nil || !sleep(ctx, w.timers.backoff(tries, longestOutage)) {
+		if err == nil || !pace.Sleep(ctx, w.timers.backoff(tries, longestOutage)) {
 			return
 		}
 		if _, stillDead := r.evicting.Load(d); !stillDead {

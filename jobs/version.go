@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -80,16 +79,6 @@ func newVersion(ctx context.Context, w *Worker, workspace *engine.Workspace) (*v
 	return v, err
 }
 
-func projectNumbers(ctx context.Context, c *control, names []string) (numbers []int, err error) {
-	var batch pgx.Batch
-	batch.Queue(`INSERT INTO millrace.projects (name) SELECT n FROM unnest($1::text[]) n
-		WHERE NOT EXISTS (SELECT FROM millrace.projects WHERE name = n) ORDER BY n ON CONFLICT DO NOTHING`, names)
-	batch.Queue(`SELECT array_agg(number ORDER BY place) FROM unnest($1::text[]) WITH ORDINALITY n (name, place)
-		JOIN millrace.projects p ON p.name = n.name`, names).QueryRow(func(row pgx.Row) error { return row.Scan(&numbers) })
-	err = c.pool.SendBatch(ctx, &batch).Close()
-	return numbers, err
-}
-
 func (v *version) start() error {
 	if v.river == nil {
 		return nil
@@ -111,32 +100,4 @@ func (v *version) wait() {
 	if v.river != nil {
 		<-v.river.Stopped()
 	}
-}
-
-// register records that the worker lives, and offers the version's projects.
-func (w *Worker) register(ctx context.Context, v *version) error {
-	var names, locks, queues, reports []string
-	var concurrency []int
-	for _, p := range v.projects {
-		names, locks, queues = append(names, p.Name), append(locks, p.Lock), append(queues, p.Queue)
-		reports, concurrency = append(reports, p.OnFailure), append(concurrency, p.Concurrency)
-	}
-	host, _ := os.Hostname() // only shown to people
-
-	var batch pgx.Batch
-	batch.Queue(`INSERT INTO millrace.workers (id, host, pid) VALUES ($1, $2, $3)
-		ON CONFLICT (id) DO UPDATE SET seen_at = now(), dead_at = NULL`, w.id, host, os.Getpid())
-	batch.Queue(`DELETE FROM millrace.offers WHERE worker = $1`, w.id)
-	batch.Queue(`INSERT INTO millrace.offers (worker, project, lock_name, queue, concurrency)
-		SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::integer[])`, w.id, names, locks, queues, concurrency)
-	batch.Queue(`UPDATE millrace.projects p SET on_failure = nullif(n.report, '') FROM unnest($1::text[], $2::text[]) n (name, report)
-		WHERE p.name = n.name AND p.on_failure IS DISTINCT FROM nullif(n.report, '')`, names, reports)
-	batch.Queue(`UPDATE millrace.jobs SET error = NULL WHERE id = ANY (ARRAY(
-		SELECT id FROM millrace.line WHERE project = ANY ($1) AND error IS NOT NULL LIMIT 50000 FOR UPDATE SKIP LOCKED))`, names)
-	sent := time.Now()
-	if err := w.control.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return err
-	}
-	w.lease.renew(sent, w.timers)
-	return nil
 }

@@ -75,7 +75,7 @@ func (w *Worker) Start(ctx context.Context, workspace *engine.Workspace) (err er
 			w.control.close()
 		}
 	}()
-	if err := w.control.checkNotifications(ctx); err != nil {
+	if err := w.control.refusePooler(ctx); err != nil {
 		return err
 	}
 	if err := w.migrate(ctx); err != nil {

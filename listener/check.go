@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/session"
 	"github.com/millrace/millrace/listener/internal/httpapi"
 	"github.com/millrace/millrace/listener/internal/replication"
-	"github.com/millrace/millrace/listener/internal/session"
 )
 
 // Finding is something that would keep a workspace from being served.
@@ -26,10 +26,26 @@ type Finding struct {
 
 func (f Finding) Error() string { return fmt.Sprintf("connection %s: %v", f.Connection, f.Err) }
 
+// Findings are those of one look at a workspace.
+type Findings []Finding
+
+// Err joins them all, and is nil if there is none.
+func (all Findings) Err() (err error) {
+	for _, finding := range all {
+		err = errors.Join(err, finding)
+	}
+	return err
+}
+
+// Certain leaves out what could not be checked.
+func (all Findings) Certain() Findings {
+	return slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return !f.Certain })
+}
+
 // Check looks at control and at each trigger's database for a transaction
 // pooler and for what replication lacks. It changes nothing, and needs no schema.
 // Its error is for a fault in the files, such as an http trigger without a token.
-func Check(ctx context.Context, workspace *engine.Workspace) ([]Finding, error) {
+func Check(ctx context.Context, workspace *engine.Workspace) (Findings, error) {
 	if err := httpapi.Check(workspace); err != nil {
 		return nil, err
 	}
@@ -49,14 +65,11 @@ func checkControl(ctx context.Context, workspace *engine.Workspace, timeout time
 	if err != nil {
 		return err
 	}
-	if found := probe(ctx, "control", url, timeout, nil); found != nil {
-		return found[0]
-	}
-	return nil
+	return probe(ctx, "control", url, timeout, nil).Err()
 }
 
-func (t *triggers) check(ctx context.Context, timeout time.Duration) []Finding {
-	var findings []Finding
+func (t *triggers) check(ctx context.Context, timeout time.Duration) Findings {
+	var findings Findings
 	for _, url := range slices.Sorted(maps.Keys(t.subscriptions)) {
 		findings = append(findings, probe(ctx, t.subscriptions[url][0].Connection, url, timeout, nil)...)
 	}
@@ -72,7 +85,7 @@ func (t *triggers) check(ctx context.Context, timeout time.Duration) []Finding {
 	return findings
 }
 
-func probe(ctx context.Context, connection, url string, timeout time.Duration, more func(context.Context, *pgx.Conn) error) []Finding {
+func probe(ctx context.Context, connection, url string, timeout time.Duration, more func(context.Context, *pgx.Conn) error) Findings {
 	err := visit(ctx, url, timeout, func(ctx context.Context, conn *pgx.Conn) error {
 		if err := session.RefusePooler(ctx, conn.PgConn(), url, timeout); err != nil || more == nil {
 			return err
@@ -83,7 +96,7 @@ func probe(ctx context.Context, connection, url string, timeout time.Duration, m
 		return nil
 	}
 	_, certain := errors.AsType[session.Refusal](err)
-	return []Finding{{connection, err, certain}}
+	return Findings{{connection, err, certain}}
 }
 
 // visit does one short piece of work on a connection of its own.
@@ -96,14 +109,4 @@ func visit(ctx context.Context, url string, timeout time.Duration, work func(con
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return work(ctx, conn)
-}
-
-func refusals(findings []Finding) error {
-	var errs []error
-	for _, finding := range findings {
-		if finding.Certain {
-			errs = append(errs, finding)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -1,6 +1,7 @@
 package listener_test
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/internal/testdb"
+	"github.com/millrace/millrace/jobs"
 )
 
 // databaseIn returns the URL of an empty database in an encoding, and one for sessions that speak UTF-8 to it.
@@ -64,6 +66,9 @@ operators:
 	r.url = application
 	r.await(`SELECT j.status, parameters #>> '{rows,name}', result #>> '{data,out,0,name}'
 		FROM millrace.jobs j LEFT JOIN millrace.runs r ON r.id = run_id ORDER BY j.id`, "succeeded|Żaneta|Żaneta", "failed|NULL|NULL", "succeeded|Łucja|Łucja")
+	added, err := r.client.Enqueue(t.Context(), jobs.Request{Project: "p", Payload: []byte(`{"rows": {"name": "😀"}}`)})
+	require.NoError(t, err)
+	r.await(fmt.Sprint("SELECT status, raw_payload FROM millrace.jobs WHERE id = ", added.ID), `failed|{"rows": {"name": "\ud83d\ude00"}}`)
 	r.exec("SELECT millrace.enqueue('smile')")
 	r.await(`SELECT status, strpos(result::text, '"\ud83d\ude00"') > 0 FROM millrace.runs WHERE project = 'smile'`, "succeeded|t")
 }
@@ -75,4 +80,36 @@ func TestAnEscapeThatControlCannotHoldFailsAlone(t *testing.T) {
 	r.start()
 	r.exec(`SELECT pg_logical_emit_message(true, 'app', '{"rows": "\u00e9"}'), pg_logical_emit_message(true, 'app', '{"rows": "é"}')`)
 	r.await("SELECT status, parameters ->> 'rows' FROM millrace.jobs ORDER BY id", "failed|NULL", "waiting|é")
+}
+
+func TestAnUndecodableJobFailsAlone(t *testing.T) {
+	for _, encoding := range []string{"WIN1250", "SQL_ASCII"} {
+		t.Run(encoding, func(t *testing.T) {
+			t.Parallel()
+			control, application := databaseIn(t, encoding)
+			r := rigOn(t, control, map[string]string{"p": `
+operators:
+  rows: {input_data: {template: {name: x}}}
+  out: {from: rows, output_none: {}}`})
+			r.url = application
+			r.exec(`CREATE TABLE t (name text);
+				CREATE TRIGGER send AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION millrace.send_row('p', 'rows');
+				INSERT INTO t VALUES ('Żaneta'), ('a' || chr(129)), ('Łucja')`)
+			r.workOn(application)
+			r.await("SELECT status FROM millrace.jobs ORDER BY id", "succeeded", "failed", "succeeded")
+			job, err := r.client.Job(t.Context(), 2)
+			require.NoError(t, err)
+			require.Equal(t, `{"rows": {"name": "a\201"}}`, job.RawPayload)
+			require.Contains(t, job.Error, "no character")
+
+			for _, refused := range []string{
+				"SELECT millrace.enqueue(chr(129))",
+				"SELECT millrace.enqueue('p', idempotency_key => chr(129))",
+				"UPDATE millrace.jobs SET parameters = to_jsonb(chr(129)) WHERE id = 2",
+			} {
+				_, err := r.client.Pool().Exec(t.Context(), refused)
+				require.ErrorContains(t, err, "0x81", refused)
+			}
+		})
+	}
 }

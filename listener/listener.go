@@ -20,13 +20,13 @@ import (
 	"github.com/millrace/millrace/listener/internal/notify"
 	"github.com/millrace/millrace/listener/internal/replication"
 	"github.com/millrace/millrace/listener/internal/schedule"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 // Listener is one process's share of the triggers. It is safe for concurrent use.
 type Listener struct {
 	options      Options
-	env          session.Env
+	env          trigger.Env
 	installation string
 	server       *httpapi.Server
 
@@ -134,7 +134,7 @@ func (l *Listener) Reload(ctx context.Context, workspace *engine.Workspace) erro
 	}
 	wanted, err := collect(workspace, l.installation)
 	if err == nil {
-		err = refusals(wanted.check(ctx, l.env.Timeout))
+		err = wanted.check(ctx, l.env.Timeout).Certain().Err()
 	}
 	if err == nil {
 		err = l.server.Serve(ctx, workspace)

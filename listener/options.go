@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/millrace/millrace/jobs"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 const (
@@ -49,10 +49,10 @@ type Route struct {
 	Public bool
 }
 
-func (o Options) env(client *jobs.Client) session.Env {
+func (o Options) env(client *jobs.Client) trigger.Env {
 	host, _ := os.Hostname() // It only labels the worker.
 	heartbeat := cmp.Or(o.Heartbeat, defaultHeartbeat)
-	return session.Env{
+	return trigger.Env{
 		Control: client.Pool(), Log: o.Logger, Worker: fmt.Sprintf("%s:%d", host, os.Getpid()),
 		Heartbeat: heartbeat, Retry: heartbeat / 2, Timeout: cmp.Or(o.Timeout, defaultTimeout), Patience: cmp.Or(o.Patience, defaultPatience),
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/projecttest"
 	"github.com/millrace/millrace/internal/testdb"
 	"github.com/millrace/millrace/jobs"
 	"github.com/millrace/millrace/listener"
@@ -36,19 +36,7 @@ const (
 	token    = "s3cret"
 )
 
-// takesPayload is the graph of a project that needs {"rows": {"n": 1}}.
-const takesPayload = `
-operators:
-  rows: {input_data: {template: {n: 1}}}
-  out: {from: rows, output_none: {}}
-`
-
-// takesNothing is the graph of a project without parameters.
-const takesNothing = `
-operators:
-  rows: {input_sql: {connection: db, query: SELECT 1 AS n}}
-  out: {from: rows, output_none: {}}
-`
+const takesPayload, takesNothing = projecttest.TakesRows, projecttest.TakesNothing
 
 // rig is one database that is control, source and target, and the files of a workspace on it.
 type rig struct {
@@ -88,14 +76,12 @@ func (r *rig) connect(url string) *jobs.Client {
 
 // write makes a workspace in which the connection "source" has the given URL, and "db" is control.
 func (r *rig) write(control, source string) string {
-	dir := r.TempDir()
-	require.NoError(r, os.Mkdir(filepath.Join(dir, "projects"), 0o700))
-	settings := fmt.Sprintf("control: db\nconnections: {db: %q, source: %q}\nhttp: {listen: \"127.0.0.1:0\", token: %s}\n", control, source, token)
-	require.NoError(r, os.WriteFile(filepath.Join(dir, "millrace.yaml"), []byte(settings), 0o600))
+	files := projecttest.New(r.T, "db="+control, "source="+source)
+	files.Write("millrace.yaml", files.Read("millrace.yaml")+fmt.Sprintf("control: db\nhttp: {listen: '127.0.0.1:0', token: %s}\n", token))
 	for name, text := range r.projects {
-		require.NoError(r, os.WriteFile(filepath.Join(dir, "projects", name+".yaml"), []byte(text), 0o600))
+		files.Write("projects/"+name+".yaml", text)
 	}
-	return dir
+	return files.Dir
 }
 
 func (r *rig) load(source string, options ...engine.Option) *engine.Workspace {

@@ -3,7 +3,6 @@ package listener_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -39,8 +38,4 @@ func TestMissedTimesMakeOneJobOrNone(t *testing.T) {
 	}
 	require.Equal(t, []string{`eager|{"region": "PL"}`}, r.rows("SELECT project, parameters FROM millrace.jobs"))
 	require.Equal(t, "02-29 02:07", r.status().NextDue["lazy"].UTC().Format("01-02 15:04"))
-
-	project, err := r.load(r.url).Project("eager")
-	require.NoError(t, err)
-	require.Equal(t, time.Date(2032, 2, 29, 2, 7, 0, 0, time.UTC), listener.NextDue(project, time.Date(2029, 1, 1, 0, 0, 0, 0, time.UTC)))
 }

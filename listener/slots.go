@@ -31,7 +31,7 @@ type Slot struct {
 
 // Slots lists the slots on every connection that has, or has had, a replication
 // trigger. The findings name the connections that could not be looked at.
-func Slots(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) ([]Slot, []Finding, error) {
+func Slots(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) ([]Slot, Findings, error) {
 	id, err := installation(ctx, client)
 	if err != nil {
 		return nil, nil, err
@@ -54,7 +54,7 @@ func Slots(ctx context.Context, workspace *engine.Workspace, client *jobs.Client
 	}
 
 	slots := []Slot{}
-	var unseen []Finding
+	var unseen Findings
 	for _, connection := range slices.Compact(slices.Sorted(maps.Values(connectionOf))) {
 		found, err := slotsOn(ctx, workspace, connection)
 		if err != nil {
@@ -117,11 +117,7 @@ func DropSlot(ctx context.Context, workspace *engine.Workspace, client *jobs.Cli
 	}
 	at := slices.IndexFunc(slots, func(s Slot) bool { return s.Name == name })
 	if at < 0 {
-		errs := []error{fmt.Errorf(`found no slot %q; "millrace slots" lists them`, name)}
-		for _, finding := range unseen {
-			errs = append(errs, finding)
-		}
-		return errors.Join(errs...)
+		return errors.Join(fmt.Errorf(`found no slot %q; "millrace slots" lists them`, name), unseen.Err())
 	}
 	slot := slots[at]
 	if slot.Active {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 // State is the present state of one of this process's triggers.
@@ -36,7 +36,7 @@ func (l *Listener) States() []State {
 
 type part struct {
 	State
-	health *session.Health
+	health *trigger.Health
 	ready  func(context.Context) error
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/crontab"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -76,7 +77,7 @@ func Inspect(ctx context.Context, workspace *engine.Workspace, client *jobs.Clie
 
 	listened := map[string]bool{}
 	for _, project := range workspace.Projects() {
-		if due := NextDue(project, time.Now()); !due.IsZero() {
+		if due := nextDue(project, time.Now()); !due.IsZero() {
 			status.NextDue[project.Name] = due
 		}
 		for _, trigger := range project.Triggers {
@@ -95,7 +96,7 @@ func Inspect(ctx context.Context, workspace *engine.Workspace, client *jobs.Clie
 		}
 	}
 
-	var unseen []Finding
+	var unseen Findings
 	status.Slots, unseen, err = Slots(ctx, workspace, client)
 	for _, finding := range unseen {
 		status.complain("cannot look at the replication slots of %v", finding)
@@ -126,4 +127,20 @@ func (s *Status) judgeListening(connection string, served bool) {
 
 func (s *Status) complain(format string, args ...any) {
 	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
+}
+
+// nextDue returns the first time after t at which one of a project's schedules is due. It is zero without any.
+func nextDue(project *engine.Project, t time.Time) time.Time {
+	var first time.Time
+	for _, trigger := range project.Triggers {
+		if trigger.Schedule == nil {
+			continue
+		}
+		if times, err := crontab.Parse(trigger.Schedule.Cron, trigger.Schedule.Timezone); err == nil {
+			if due := times.Next(t); first.IsZero() || due.Before(first) {
+				first = due
+			}
+		}
+	}
+	return first
 }

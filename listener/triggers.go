@@ -11,7 +11,7 @@ import (
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/crontab"
-	"github.com/millrace/millrace/listener/internal/intake"
+	"github.com/millrace/millrace/internal/intake"
 	"github.com/millrace/millrace/listener/internal/notify"
 	"github.com/millrace/millrace/listener/internal/replication"
 	"github.com/millrace/millrace/listener/internal/schedule"
@@ -100,20 +100,4 @@ func slotPrefix(installation string) string { return fmt.Sprintf("millrace_%.8s_
 // slotName fits PostgreSQL's 63 bytes, and needs no quoting.
 func slotName(installation, projectID, key string) string {
 	return fmt.Sprintf("%s%.30s_%.6x", slotPrefix(installation), notInSlotNames.ReplaceAllString(strings.ToLower(projectID), "_"), sha256.Sum256([]byte(key)))
-}
-
-// NextDue returns the first time after t at which one of a project's schedules is due. It is zero without any.
-func NextDue(project *engine.Project, t time.Time) time.Time {
-	var first time.Time
-	for _, trigger := range project.Triggers {
-		if trigger.Schedule == nil {
-			continue
-		}
-		if times, err := crontab.Parse(trigger.Schedule.Cron, trigger.Schedule.Timezone); err == nil {
-			if due := times.Next(t); first.IsZero() || due.Before(first) {
-				first = due
-			}
-		}
-	}
-	return first
 }

@@ -36,11 +36,10 @@ type checkReport struct {
 }
 
 func (c *checkCommand) Run(app *App) error {
-	workspace, err := app.Load()
-	if err != nil {
-		return err
-	}
-	defer workspace.Close()
+	return withWorkspace(app, func(workspace *engine.Workspace) error { return c.run(app, workspace) })
+}
+
+func (c *checkCommand) run(app *App, workspace *engine.Workspace) (err error) {
 	projects := workspace.Projects()
 	if len(c.Project) > 0 {
 		projects = make([]*engine.Project, len(c.Project))

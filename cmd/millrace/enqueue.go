@@ -45,8 +45,8 @@ func (c *enqueueCommand) Run(app *App) error {
 		if err != nil {
 			return err
 		}
-		id := added[0].ID
-		if added[0].Duplicate {
+		id := added.ID
+		if added.Duplicate {
 			app.Log.Info().Int64("job", id).Msg("a job with this key exists; none was added")
 		}
 		if c.Wait {
@@ -56,7 +56,7 @@ func (c *enqueueCommand) Run(app *App) error {
 			return printJSON(app.Stdout, struct {
 				ID        int64 `json:"id"`
 				Duplicate bool  `json:"duplicate"`
-			}{id, added[0].Duplicate})
+			}{id, added.Duplicate})
 		}
 		_, err = fmt.Fprintln(app.Stdout, id)
 		return err

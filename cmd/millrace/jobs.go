@@ -8,7 +8,7 @@ import (
 type jobsCommand struct {
 	ID    int64 `arg:"" optional:"" help:"Show this job, with its payload."`
 	OfRun int64 `name:"run" placeholder:"ID" help:"Only this run's."`
-	historyFlags
+	queueFlags
 }
 
 func (c *jobsCommand) Help() string {
@@ -51,14 +51,17 @@ func (c *jobsCommand) show(app *App, client *jobs.Client) error {
 	if c.JSON {
 		return printJSON(app.Stdout, job)
 	}
-	status := string(job.Status)
-	if job.CancelRequested && !job.Status.Finished() {
-		status += ", being cancelled"
-	}
 	return printFields(app.Stdout, [][]string{
-		{"job", idText(job.ID)}, {"project", job.Project}, {"status", status}, {"error", job.Error}, {"run", idText(job.RunID)},
+		{"job", idText(job.ID)}, {"project", job.Project}, {"status", statusText(job)}, {"error", job.Error}, {"run", idText(job.RunID)},
 		{"source", job.Source}, {"idempotency key", job.IdempotencyKey},
 		{"created", timeText(&job.CreatedAt)}, {"due", timeText(&job.RunAt)}, {"finished", timeText(job.FinishedAt)},
 		{"parameters", string(job.Parameters)}, {"payload", job.RawPayload},
 	})
+}
+
+func statusText(job jobs.Job) string {
+	if job.CancelRequested && !job.Status.Finished() {
+		return string(job.Status) + ", being cancelled"
+	}
+	return string(job.Status)
 }

@@ -30,11 +30,10 @@ Examples:
 }
 
 func (c *newCommand) Run(app *App) error {
-	workspace, err := app.Load()
-	if err != nil {
-		return err
-	}
-	defer workspace.Close()
+	return withWorkspace(app, func(workspace *engine.Workspace) error { return c.run(app, workspace) })
+}
+
+func (c *newCommand) run(app *App, workspace *engine.Workspace) error {
 	draft, err := workspace.Draft(app.Ctx, engine.DraftRequest{Name: c.Name, From: c.From, To: c.To, Flag: c.Flag, NoChildren: c.NoChildren})
 	if err != nil {
 		return err

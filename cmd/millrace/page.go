@@ -2,9 +2,9 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/jobs"
 )
 
 // pageFlags select a part of a list that a target keeps.
@@ -31,12 +31,18 @@ func (f *pageFlags) noteFull(app *App, what string, listed int) {
 	}
 }
 
-// printCount says how many things a command has done something to.
-func printCount(app *App, done string, count int64, asJSON bool) error {
-	format := "%s: %d\n"
-	if asJSON {
-		format = "{%q:%d}\n"
+// queueFlags select a page of jobs or runs.
+type queueFlags struct {
+	Project string `help:"Only this project's."`
+	Status  string `enum:",waiting,running,succeeded,failed,cancelled" default:"" help:"Only those that are waiting, running, succeeded, failed or cancelled."`
+	Before  int64  `placeholder:"ID" help:"Only those older than this id: the next page."`
+	Limit   int    `default:"50" help:"The most to list, newest first; up to 10000."`
+	JSON    bool   `help:"Print JSON."`
+}
+
+func (f *queueFlags) filter() (jobs.Filter, error) {
+	if f.Limit < 1 || f.Limit > 10_000 {
+		return jobs.Filter{}, usageError{errors.New("--limit must be from 1 to 10000; page on with --before")}
 	}
-	_, err := fmt.Fprintf(app.Stdout, format, done, count)
-	return err
+	return jobs.Filter{Project: f.Project, Status: jobs.Status(f.Status), Before: f.Before, Limit: f.Limit}, nil
 }

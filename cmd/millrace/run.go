@@ -1,12 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -65,45 +61,4 @@ func (c *runCommand) run(app *App) (engine.Result, error) {
 		}
 	}
 	return workspace.Run(app.Ctx, request)
-}
-
-// printResult prints the outcome of a run, and returns the error that sets the exit code.
-func printResult(app *App, result engine.Result, failure error, asJSON, dryRun bool) error {
-	for _, warning := range result.Warnings {
-		app.Log.Warn().Msg(warning)
-	}
-	if result.FollowUp {
-		app.Log.Warn().Msg("some delivered rows were edited or locked meanwhile and are not flagged; the next run sees to them")
-	}
-	if failure == nil && result.Rejected > 0 {
-		failure = exitRejects
-	}
-	switch {
-	case asJSON:
-		return errors.Join(failure, printJSON(app.Stdout, result))
-	case result.Error != nil:
-		return failure
-	}
-	var rows [][]string
-	for _, name := range slices.Sorted(maps.Keys(result.Operators)) {
-		c, row := result.Operators[name], []string{name}
-		for _, n := range []int64{c.In + c.Read, c.Inserted, c.Updated, c.Deleted, c.Skipped, c.Rejected} {
-			row = append(row, strconv.FormatInt(n, 10))
-		}
-		rows = append(rows, row)
-	}
-	summary := fmt.Sprintf("%s: read %d, flagged %d\n", result.Status, result.Read, result.Flagged)
-	if dryRun {
-		summary = "dry run, nothing was stored; it " + summary
-	} else if result.Rejected > 0 {
-		summary += "see why records were rejected with: millrace rejects list\n"
-	}
-	for _, name := range slices.Sorted(maps.Keys(result.Data)) {
-		summary += fmt.Sprintf("%s: %s\n", name, result.Data[name])
-	}
-	if err := printTable(app.Stdout, []string{"OPERATOR", "ROWS", "INSERTED", "UPDATED", "DELETED", "SKIPPED", "REJECTED"}, rows); err != nil {
-		return err
-	}
-	_, err := fmt.Fprint(app.Stdout, summary)
-	return errors.Join(err, failure)
 }

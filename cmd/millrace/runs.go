@@ -10,7 +10,7 @@ import (
 
 type runsCommand struct {
 	ID int64 `arg:"" optional:"" help:"Show this run, with its result."`
-	historyFlags
+	queueFlags
 }
 
 func (c *runsCommand) Help() string {

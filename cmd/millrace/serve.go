@@ -142,12 +142,7 @@ func handOver(app *App, worker *jobs.Worker, take func(context.Context, *engine.
 // checkTriggers refuses a workspace that cannot be served safely. A database that is only down is waited for later.
 func checkTriggers(app *App, workspace *engine.Workspace) error {
 	findings, err := listener.Check(app.Ctx, workspace)
-	for _, finding := range findings {
-		if finding.Certain {
-			err = errors.Join(err, finding)
-		}
-	}
-	if err != nil {
+	if err = errors.Join(err, findings.Certain().Err()); err != nil {
 		return usageError{err}
 	}
 	return nil

@@ -47,10 +47,7 @@ func (c *slotsListCommand) Run(app *App) error {
 		} else {
 			err = printTable(app.Stdout, slotHeader, slotRows(slots))
 		}
-		for _, finding := range unseen {
-			err = errors.Join(err, finding)
-		}
-		return err
+		return errors.Join(err, unseen.Err())
 	})
 }
 

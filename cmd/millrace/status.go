@@ -87,14 +87,3 @@ func printTriggers(app *App, status listener.Status) error {
 		printSection(app, []string{"GAP ON", "TRIGGER", "FROM", "TO", "PROJECTS AT RISK", "CAUSE"}, gaps),
 	)
 }
-
-// printSection prints a further table, unless it is empty.
-func printSection(app *App, header []string, rows [][]string) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	if _, err := fmt.Fprintln(app.Stdout); err != nil {
-		return err
-	}
-	return printTable(app.Stdout, header, rows)
-}

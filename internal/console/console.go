@@ -67,7 +67,7 @@ func Routes(workspace func() *engine.Workspace, client *jobs.Client, log zerolog
 	page("keys", showKeys)
 	action("keys/forget", forgetKey)
 	page("history", showHistory)
-	page("", func(*visit) error { return refusal{http.StatusNotFound, "There is no such page."} })
+	page("", func(*visit) error { return &problem{http.StatusNotFound, "There is no such page."} })
 
 	return []listener.Route{
 		{Pattern: "GET /{$}", Public: true, Handler: http.RedirectHandler(root, http.StatusSeeOther)},

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/engine"
@@ -48,7 +47,10 @@ func (v *visit) runForm(project *engine.Project) (form runForm) {
 func (f runForm) payload(project *engine.Project) ([]byte, error) {
 	var whole []byte
 	var params []engine.Param
-	for _, field := range slices.DeleteFunc(slices.Clone(f.Fields), func(f runField) bool { return strings.TrimSpace(f.Typed) == "" }) {
+	for _, field := range f.Fields {
+		if strings.TrimSpace(field.Typed) == "" {
+			continue
+		}
 		if field.Data {
 			if err := json.Unmarshal([]byte(field.Typed), new(json.RawMessage)); err != nil {
 				return nil, fmt.Errorf("parameter %s is not JSON: %w", field.Name, err)
@@ -81,5 +83,5 @@ func runProject(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(link(fmt.Sprint("jobs/", added[0].ID)), "Added job %d of %s.", added[0].ID, project.Name)
+	return v.done(link(fmt.Sprint("jobs/", added.ID)), "Added job %d of %s.", added.ID, project.Name)
 }

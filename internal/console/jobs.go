@@ -20,7 +20,7 @@ type queueFilter struct {
 func (v *visit) queueFilter() (f queueFilter, err error) {
 	f.Project, f.Status, f.Limit, f.Statuses = v.r.FormValue("project"), jobs.Status(v.r.FormValue("status")), pageSize+1, statuses
 	if f.Status != "" && !slices.Contains(statuses, f.Status) {
-		return f, refusal{http.StatusBadRequest, fmt.Sprintf("There is no status %.40q.", f.Status)}
+		return f, &problem{http.StatusBadRequest, fmt.Sprintf("There is no status %.40q.", f.Status)}
 	}
 	for _, project := range v.workspace.Projects() {
 		f.Projects = append(f.Projects, project.Name)

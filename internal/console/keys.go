@@ -50,7 +50,7 @@ func forgetKey(v *visit) error {
 	// An empty text is a source key too, and links leave it out.
 	filter := engine.KeyFilter{Table: v.r.FormValue("table"), SourceID: v.r.FormValue("source"), SourceKeys: []string{v.r.FormValue("key")}}
 	if filter.SourceID == "" {
-		return refusal{http.StatusBadRequest, "Choose an entry to forget."}
+		return &problem{http.StatusBadRequest, "Choose an entry to forget."}
 	}
 	count, err := v.workspace.ForgetKeys(v.ctx, filter)
 	if err != nil {

@@ -9,31 +9,23 @@ import (
 	"github.com/millrace/millrace/jobs"
 )
 
-// refusal is an error that is the request's fault.
-type refusal struct {
-	code int
-	text string
-}
-
-func (r refusal) Error() string { return r.text }
-
-// problem is an error as a page tells of it.
+// problem is an error as a page tells of it, with its status code.
 type problem struct {
 	code int
 	text string
 }
 
-func (p *problem) String() string { return p.text }
+func (p *problem) Error() string { return p.text }
 
 // problem is nil for no error.
 func (v *visit) problem(err error) *problem {
-	refused, isRefusal := errors.AsType[refusal](err)
+	refused, isRefusal := errors.AsType[*problem](err)
 	_, wrongState := errors.AsType[*jobs.StateError](err)
 	switch {
 	case err == nil:
 		return nil
 	case isRefusal:
-		return &problem{refused.code, err.Error()}
+		return refused
 	case wrongState:
 		return &problem{http.StatusConflict, err.Error()}
 	case errors.Is(err, jobs.ErrNotFound) || errors.Is(err, engine.ErrNotKept):

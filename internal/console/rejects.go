@@ -63,7 +63,7 @@ func showReject(v *visit) error {
 // chosenRejects has no ids for all of a project's, which a form must ask for in so many words.
 func (v *visit) chosenRejects() (project string, ids []string, err error) {
 	if ids = v.r.Form["id"]; (len(ids) == 0) != v.r.Form.Has("all") {
-		return "", nil, refusal{http.StatusBadRequest, "Choose either some rejected records, or all."}
+		return "", nil, &problem{http.StatusBadRequest, "Choose either some rejected records, or all."}
 	}
 	return v.r.FormValue("project"), ids, nil
 }

@@ -107,7 +107,7 @@ func (v *visit) formGuard() string { return signature(v.token(), "form", v.sessi
 func guarded(next func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
 		if !v.verify("form", v.session, v.r.PostFormValue("guard")) {
-			return refusal{http.StatusForbidden, "This form is not from your present session. Reload its page, and try again."}
+			return &problem{http.StatusForbidden, "This form is not from your present session. Reload its page, and try again."}
 		}
 		return next(v)
 	}

@@ -32,16 +32,16 @@ type visit struct {
 func (v *visit) readForm() error {
 	err := v.r.ParseForm()
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return refusal{http.StatusRequestEntityTooLarge, "A form takes up to 1 MB. Send a larger payload with millrace enqueue --payload."}
+		return &problem{http.StatusRequestEntityTooLarge, "A form takes up to 1 MB. Send a larger payload with millrace enqueue --payload."}
 	} else if err != nil {
-		return refusal{http.StatusBadRequest, "The request cannot be read: " + err.Error()}
+		return &problem{http.StatusBadRequest, "The request cannot be read: " + err.Error()}
 	}
 	text := v.r.URL.Path
 	for _, values := range v.r.Form {
 		text += " " + strings.Join(values, " ")
 	}
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		return refusal{http.StatusBadRequest, "The request holds a NUL, or text that is not UTF-8."}
+		return &problem{http.StatusBadRequest, "The request holds a NUL, or text that is not UTF-8."}
 	}
 	return nil
 }
@@ -53,7 +53,7 @@ func number(text string) (int64, error) {
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < 0 {
-		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%.40q is not an id.", text)}
+		return 0, &problem{http.StatusBadRequest, fmt.Sprintf("%.40q is not an id.", text)}
 	}
 	return n, nil
 }
@@ -61,7 +61,7 @@ func number(text string) (int64, error) {
 func (v *visit) project(name string) (*engine.Project, error) {
 	project, err := v.workspace.Project(name)
 	if err != nil {
-		return nil, refusal{http.StatusNotFound, "In this workspace " + err.Error()}
+		return nil, &problem{http.StatusNotFound, "In this workspace " + err.Error()}
 	}
 	return project, nil
 }

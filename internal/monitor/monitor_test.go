@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/internal/projecttest"
 	"github.com/millrace/millrace/internal/servers"
 	"github.com/millrace/millrace/internal/servetest"
 	"github.com/millrace/millrace/internal/testdb"
@@ -21,17 +22,7 @@ import (
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
-const takesRows = `
-operators:
-  rows: {input_data: {template: {n: 1}}}
-  out: {from: rows, output_none: {}}
-`
-
-const takesNothing = `
-operators:
-  rows: {input_sql: {connection: db, query: SELECT 1 AS n}}
-  out: {from: rows, output_none: {}}
-`
+const takesRows, takesNothing = projecttest.TakesRows, projecttest.TakesNothing
 
 func scrape(site *servetest.Site) string {
 	return site.Request("GET", "/metrics", "", "Authorization: Bearer "+servetest.Token).Body

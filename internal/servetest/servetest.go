@@ -90,7 +90,7 @@ func (s *Site) Enqueue(project, payload string) int64 {
 	s.t.Helper()
 	added, err := s.Client.Enqueue(s.t.Context(), jobs.Request{Project: project, Payload: []byte(payload)})
 	require.NoError(s.t, err)
-	return added[0].ID
+	return added.ID
 }
 
 // Finish adds a job, and returns it once it has finished.

@@ -1,22 +1,20 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/session"
 	"github.com/millrace/millrace/jobs"
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
 )
 
 const (
@@ -70,18 +68,18 @@ func (s *Server) run(w http.ResponseWriter, r *http.Request) answer {
 	defer cancel()
 	stored, err := s.client.Enqueue(ctx, jobs.Request{Project: project.Name, Payload: payload, IdempotencyKey: key, Source: "http"})
 	same := true
-	if err == nil && stored[0].Duplicate {
+	if err == nil && stored.Duplicate {
 		err = s.client.Pool().QueryRow(ctx, `
 			SELECT parameters IS NOT DISTINCT FROM (millrace.parse_payload($2)).parameters FROM millrace.jobs WHERE id = $1`,
-			stored[0].ID, string(payload)).Scan(&same)
+			stored.ID, string(payload)).Scan(&same)
 	}
 	if err != nil {
 		return s.unavailable(w, err)
 	} else if !same {
-		return refuse(http.StatusConflict, "job %d has this Idempotency-Key and other parameters; use a new key for a new request", stored[0].ID)
+		return refuse(http.StatusConflict, "job %d has this Idempotency-Key and other parameters; use a new key for a new request", stored.ID)
 	}
-	w.Header().Set("Location", fmt.Sprintf("/jobs/%d", stored[0].ID))
-	return s.outcome(r.Context(), jobs.Job{ID: stored[0].ID, Project: project.Name, Status: jobs.Waiting}, wait)
+	w.Header().Set("Location", fmt.Sprintf("/jobs/%d", stored.ID))
+	return s.outcome(r.Context(), jobs.Job{ID: stored.ID, Project: project.Name, Status: jobs.Waiting}, wait)
 }
 
 // outcome waits for a job. Whatever goes wrong now, the job exists, and the caller gets its id.
@@ -158,57 +156,9 @@ func (s *Server) job(w http.ResponseWriter, r *http.Request) answer {
 
 func (s *Server) unavailable(w http.ResponseWriter, err error) answer {
 	s.log.Warn().Err(err).Msg("cannot serve an HTTP request")
-	if code := session.Code(err); len(code) == 5 && code[:2] == "22" {
+	if strings.HasPrefix(session.Code(err), "22") {
 		return refuse(http.StatusBadRequest, "the control database cannot store the request: %v", err)
 	}
 	w.Header().Set("Retry-After", "5")
 	return refuse(http.StatusServiceUnavailable, "the control database does not answer; try again, with the same Idempotency-Key")
-}
-
-func parseWait(text string, otherwise time.Duration) (time.Duration, error) {
-	if text == "" {
-		return otherwise, nil
-	}
-	wait, err := time.ParseDuration(text)
-	if err != nil {
-		wait, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || wait < 0 || wait > maxWait {
-		return 0, fmt.Errorf("wait cannot be %q; write a time from 0 to 1h, such as 30s", text)
-	}
-	return wait, nil
-}
-
-// readParameters returns the payload in a body of the form {"parameters": ...}. An empty body has none.
-func readParameters(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > intake.MaxPayloadBytes {
-		return nil, &http.MaxBytesError{Limit: intake.MaxPayloadBytes}
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, intake.MaxPayloadBytes))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the body: %w", err)
-	}
-	// The limit on reading would otherwise end a long wait.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
-	const form = `the body must be {"parameters": {...}}`
-	var properties map[string]json.RawMessage
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); !utf8.Valid(body) {
-		return nil, errors.New("the body is not UTF-8")
-	} else if len(body) > 0 {
-		err = json.Unmarshal(body, &properties)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("the body is not JSON: %w at byte %d", syntax, syntax.Offset)
-	} else if err != nil {
-		return nil, errors.New(form)
-	}
-	for name := range properties {
-		if name != "parameters" {
-			return nil, fmt.Errorf("%s, and has a property %q", form, name)
-		}
-	}
-	if payload := properties["parameters"]; payload != nil && string(payload) != "null" {
-		return payload, nil
-	}
-	return []byte("{}"), nil
 }

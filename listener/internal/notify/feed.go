@@ -15,8 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 // Subscription is one notify trigger.
@@ -32,9 +32,9 @@ type Subscription struct {
 // Feed listens to one database.
 type Feed struct {
 	// Health is nil while notifications are heard and nothing holds back their jobs.
-	Health session.Health
+	Health trigger.Health
 
-	env   session.Env
+	env   trigger.Env
 	id    string
 	url   string
 	spool *spool
@@ -48,14 +48,14 @@ type Feed struct {
 	// interrupt ends the reader's wait for a notification.
 	interrupt context.CancelFunc
 	stopping  bool
-	joined    session.Signal
+	joined    trigger.Signal
 
 	stopConnecting, abort context.CancelFunc
 	reading, storing      sync.WaitGroup
 }
 
 // Start begins to listen. Up to spoolBytes of notifications wait in spoolDir while control is down.
-func Start(env session.Env, url string, subscriptions []Subscription, spoolDir string, spoolBytes int64) *Feed {
+func Start(env trigger.Env, url string, subscriptions []Subscription, spoolDir string, spoolBytes int64) *Feed {
 	f := &Feed{env: env, id: rand.Text(), url: url, spool: newSpool(spoolDir, spoolBytes), interrupt: func() {}}
 	f.wanted.Store(newPlan(1, subscriptions))
 	f.env.Log = env.Log.With().Strs("connection", f.wanted.Load().connections).Logger()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/pace"
 )
 
 func (s *storer) setState(ctx context.Context, state, cause string) bool {
@@ -52,7 +52,7 @@ func (s *storer) join(ctx context.Context, e entry) bool {
 		if !behind {
 			break
 		}
-		if !session.Sleep(ctx, min(s.env.Backoff(round), s.env.Heartbeat/10)) {
+		if !pace.Sleep(ctx, min(s.env.Backoff(round), s.env.Heartbeat/10)) {
 			return false
 		}
 	}
@@ -103,7 +103,7 @@ const tidySQL = `
 // showLife tells other listeners, and status, that this one is at work.
 func (s *storer) showLife(ctx context.Context) {
 	const beatsPerTidy = 30
-	for beat := 1; session.Sleep(ctx, s.env.Heartbeat); beat++ {
+	for beat := 1; pace.Sleep(ctx, s.env.Heartbeat); beat++ {
 		if s.failing.Load() {
 			continue
 		}

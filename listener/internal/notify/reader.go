@@ -8,7 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/pace"
+	"github.com/millrace/millrace/internal/session"
 )
 
 const lockNotAvailable = "55P03"
@@ -34,7 +35,7 @@ func (f *Feed) read(life, connecting context.Context) {
 			f.env.Log.Warn().Err(err).Msg("not listening; will try again")
 			f.spool.push(entry{Kind: disconnected, Cause: err.Error()})
 		}
-		if !session.Sleep(connecting, f.env.Backoff(failures)) || !f.spool.await(connecting, f.spool.halfFree) {
+		if !pace.Sleep(connecting, f.env.Backoff(failures)) || !f.spool.await(connecting, f.spool.halfFree) {
 			return
 		}
 	}

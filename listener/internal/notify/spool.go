@@ -12,8 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 type entryKind uint8
@@ -75,7 +75,7 @@ type spool struct {
 	bytes, inMemory int64
 	// unwritable is why a file could not be written. The spool then counts as full.
 	unwritable error
-	signal     session.Signal
+	signal     trigger.Signal
 }
 
 func newSpool(dir string, limit int64) *spool { return &spool{dir: dir, limit: limit} }

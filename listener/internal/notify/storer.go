@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/internal/pace"
 )
 
 // storer moves a feed's spool into control, in order. It gives up on nothing.
@@ -128,7 +128,7 @@ func (s *storer) retry(ctx context.Context, step func(context.Context) error) bo
 		case err != nil && !wasFailing:
 			s.env.Log.Warn().Err(err).Msg("cannot store jobs in control; notifications wait in the spool")
 		}
-		if err == nil || !session.Sleep(ctx, s.env.Backoff(failures)) {
+		if err == nil || !pace.Sleep(ctx, s.env.Backoff(failures)) {
 			return err == nil
 		}
 	}

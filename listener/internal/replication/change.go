@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/tidwall/gjson"
 )
 
 // form is how a column's text is written as JSON.
@@ -113,7 +112,7 @@ func (r *relation) appendRow(out []byte, row *pglogrepl.TupleData, whole bool) [
 			out = append(out, "true"...)
 		case c.form == asBool:
 			out = append(out, "false"...)
-		case c.form == asJSON, c.form == asNumber && gjson.ValidBytes(value.Data): // NaN and Infinity stay text.
+		case c.form == asJSON, c.form == asNumber && json.Valid(value.Data): // NaN and Infinity stay text.
 			out = append(out, value.Data...)
 		default:
 			out = appendString(out, string(value.Data))

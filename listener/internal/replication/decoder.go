@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
-	"github.com/millrace/millrace/listener/internal/intake"
+	"github.com/millrace/millrace/internal/intake"
 )
 
 // sink takes a decoder's jobs, each with a position that is the same whenever the log is read.

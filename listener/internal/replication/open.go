@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/session"
 )
 
 // textForms fix how the server writes values, whatever the database's defaults.

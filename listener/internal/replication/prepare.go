@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/session"
 )
 
 // tableNames gives, by OID, each table's name as the trigger spells it.

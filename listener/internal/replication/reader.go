@@ -15,8 +15,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/internal/pace"
+	"github.com/millrace/millrace/internal/session"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 // Source is one replication trigger.
@@ -34,9 +36,9 @@ type Source struct {
 // Reader reads a slot, or stands by while another worker does.
 type Reader struct {
 	// Health is nil while the slot keeps every change, and some worker reads it.
-	Health session.Health
+	Health trigger.Health
 
-	env     session.Env
+	env     trigger.Env
 	source  Source
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -45,7 +47,7 @@ type Reader struct {
 }
 
 // Start makes the publication and the slot if they are missing, and reads until Stop.
-func Start(env session.Env, source Source) *Reader {
+func Start(env trigger.Env, source Source) *Reader {
 	ctx, stop := context.WithCancel(context.Background())
 	env.Log = env.Log.With().Str("project", source.Target.Project).Str("slot", source.Slot).Logger()
 	r := &Reader{env: env, source: source, stop: stop}
@@ -75,7 +77,7 @@ func (r *Reader) run(ctx context.Context) {
 		if !errors.Is(err, errAgain) {
 			r.report(ctx, explain(err))
 		}
-		if !session.Sleep(ctx, r.env.Backoff(failures)) {
+		if !pace.Sleep(ctx, r.env.Backoff(failures)) {
 			return
 		}
 	}
@@ -106,20 +108,20 @@ func (r *Reader) awaitTurn(ctx context.Context) (tableNames, error) {
 		if state.consistent {
 			r.Health.Set(nil)
 		}
-		session.Sleep(ctx, r.env.Retry)
+		pace.Sleep(ctx, r.env.Retry)
 	}
 	return names, err
 }
 
-type slotState struct{ exists, active, consistent, lost bool }
+type slotState struct{ active, consistent, lost bool }
 
 func (r *Reader) slotState(ctx context.Context, conn *pgx.Conn) (slotState, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.env.Timeout)
 	defer cancel()
 	var s slotState
 	err := conn.QueryRow(ctx, `
-		SELECT true, active, confirmed_flush_lsn IS NOT NULL, wal_status IS NOT DISTINCT FROM 'lost'
-		FROM pg_replication_slots WHERE slot_name = $1`, r.source.Slot).Scan(&s.exists, &s.active, &s.consistent, &s.lost)
+		SELECT active, confirmed_flush_lsn IS NOT NULL, wal_status IS NOT DISTINCT FROM 'lost'
+		FROM pg_replication_slots WHERE slot_name = $1`, r.source.Slot).Scan(&s.active, &s.consistent, &s.lost)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return s, nil
 	} else if s.lost {

@@ -11,8 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/internal/pace"
+	"github.com/millrace/millrace/internal/session"
 )
 
 // A transaction of any size is stored in batches of at most this much, plus one job.
@@ -75,7 +76,7 @@ func (s *stream) run(ctx context.Context) error {
 // watchTables ends the stream when a name has come to mean another table, which the publication then lacks.
 func (s *stream) watchTables(ctx context.Context) error {
 	const beatsPerLook = 30
-	for session.Sleep(ctx, beatsPerLook*s.env.Heartbeat) {
+	for pace.Sleep(ctx, beatsPerLook*s.env.Heartbeat) {
 		if len(s.source.Tables) == 0 {
 			continue
 		}

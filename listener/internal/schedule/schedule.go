@@ -10,8 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace/millrace/listener/internal/intake"
-	"github.com/millrace/millrace/listener/internal/session"
+	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/internal/pace"
+	"github.com/millrace/millrace/listener/internal/trigger"
 )
 
 // lateness is how long after its time a job is still on time. Beyond it, the time was missed.
@@ -29,9 +30,9 @@ type Timetable struct {
 // Clock serves one timetable.
 type Clock struct {
 	// Health is nil while control can be reached.
-	Health session.Health
+	Health trigger.Health
 
-	env     session.Env
+	env     trigger.Env
 	table   Timetable
 	started time.Time
 	stop    context.CancelFunc
@@ -39,7 +40,7 @@ type Clock struct {
 }
 
 // Start serves a timetable until Stop. One that control has not seen before has missed nothing.
-func Start(env session.Env, table Timetable) *Clock {
+func Start(env trigger.Env, table Timetable) *Clock {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Clock{env: env, table: table, stop: stop}
 	c.running.Go(func() { c.run(ctx) })
@@ -64,7 +65,7 @@ func (c *Clock) run(ctx context.Context) {
 			}
 		}
 		// Timers stand still while a machine sleeps, and clocks get set.
-		if !session.Sleep(ctx, min(pause, lateness/2)) {
+		if !pace.Sleep(ctx, min(pause, lateness/2)) {
 			return
 		}
 	}

@@ -1,5 +1,5 @@
-// Package session opens the long-lived PostgreSQL connections that triggers
-// need, and keeps their state.
+// Package session opens the PostgreSQL sessions of the queue and the triggers,
+// and knows what such a session cannot take: a transaction pooler, and some text.
 package session
 
 import (
@@ -11,22 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/rs/zerolog"
 )
-
-// Env is what the triggers of one worker share.
-type Env struct {
-	Control *pgxpool.Pool
-	Log     zerolog.Logger
-	// Worker names this process to people.
-	Worker string
-	// Heartbeat is how often a connection is tested, and Timeout how long an answer may take.
-	Heartbeat, Timeout time.Duration
-	// Patience is how long another worker may be silent before it counts as gone.
-	Patience time.Duration
-	// Retry is the longest pause between attempts.
-	Retry time.Duration
-}
 
 // Config parses a connection's URL. The session's text is UTF-8, whatever the database's is.
 func Config(url, purpose string) (*pgx.ConnConfig, error) {
@@ -76,18 +61,11 @@ type Refusal struct{ error }
 // Refuse returns a Refusal.
 func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
-// Sleep pauses, and reports whether the context is still alive.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
+// Value runs statements by the simple protocol, and returns the text of the last one's first value, if it has one.
+func Value(ctx context.Context, conn *pgconn.PgConn, sql string) (string, error) {
+	results, err := conn.Exec(ctx, sql).ReadAll()
+	if err != nil || len(results[len(results)-1].Rows) == 0 {
+		return "", err
 	}
-	return ctx.Err() == nil
-}
-
-// Backoff is the pause after a number of failures in a row.
-func (e *Env) Backoff(failures int) time.Duration {
-	return min(10*time.Millisecond<<min(failures, 16), e.Retry)
+	return string(results[len(results)-1].Rows[0][0]), nil
 }

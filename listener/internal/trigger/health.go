@@ -1,9 +1,11 @@
-package session
+package trigger
 
 import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/millrace/millrace/internal/session"
 )
 
 var errStarting = errors.New("starting")
@@ -60,11 +62,11 @@ func (h *Health) watch() (<-chan struct{}, error) {
 	return h.signal.Next(), h.err
 }
 
-// Wait returns once the trigger works, or has met a Refusal.
+// Wait returns once the trigger works, or has met a [session.Refusal].
 func (h *Health) Wait(ctx context.Context) error {
 	for {
 		changed, err := h.watch()
-		if _, refused := errors.AsType[Refusal](err); err == nil || refused {
+		if _, refused := errors.AsType[session.Refusal](err); err == nil || refused {
 			return err
 		}
 		select {

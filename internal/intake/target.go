@@ -7,17 +7,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/session"
 )
-
-// MaxPayloadBytes is the limit on one job's payload.
-const MaxPayloadBytes = engine.MaxPayloadBytes
 
 const keptOfOversized = 8000
 
-// Target makes the jobs of one trigger.
+// Target makes the jobs of one trigger, or other way into the queue.
 type Target struct {
 	Project string
-	// Source is the kind of trigger.
+	// Source is the kind of trigger, or what else asks.
 	Source string
 	// Parameters is the JSON object of the values that the trigger fixes, or empty.
 	Parameters string
@@ -45,7 +43,7 @@ func (t Target) FromText(text string) Job {
 	switch {
 	case !t.Open || body == "":
 		return t.Fixed()
-	case len(body) > MaxPayloadBytes:
+	case len(body) > engine.MaxPayloadBytes:
 		return t.object(body)
 	case !utf8.ValidString(body):
 		return t.Failed(text, "the payload is not UTF-8")
@@ -68,7 +66,7 @@ func (t Target) FromValue(parameter string, value []byte) Job {
 
 func (t Target) object(body string) Job {
 	switch {
-	case len(body) > MaxPayloadBytes:
+	case len(body) > engine.MaxPayloadBytes:
 		return t.Failed(strings.Clone(body[:keptOfOversized]), fmt.Sprintf("the payload has %d bytes, and the limit is 64 MB", len(body)))
 	case t.Parameters == "":
 	case strings.TrimSpace(body[1:]) == "}":
@@ -82,10 +80,5 @@ func (t Target) object(body string) Job {
 
 // Failed is a job that keeps the text of a payload which cannot be used.
 func (t Target) Failed(text, cause string) Job {
-	return Job{Project: t.Project, Source: t.Source, Payload: storable(text), Error: storable(cause)}
-}
-
-// storable replaces what a text column cannot hold.
-func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	return Job{Project: t.Project, Source: t.Source, Payload: session.Storable(text), Error: session.Storable(cause)}
 }

@@ -56,12 +56,3 @@ func RefusePooler(ctx context.Context, conn *pgconn.PgConn, url string, timeout 
 func backend(ctx context.Context, conn *pgconn.PgConn, before string) (string, error) {
 	return Value(ctx, conn, before+"SELECT pg_backend_pid()")
 }
-
-// Value runs statements by the simple protocol, and returns the text of the last one's first value, if it has one.
-func Value(ctx context.Context, conn *pgconn.PgConn, sql string) (string, error) {
-	results, err := conn.Exec(ctx, sql).ReadAll()
-	if err != nil || len(results[len(results)-1].Rows) == 0 {
-		return "", err
-	}
-	return string(results[len(results)-1].Rows[0][0]), nil
-}

@@ -1,0 +1,66 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/millrace/millrace/internal/pace"
+)
+
+// The schema announces projects on these channels.
+const (
+	channelJobs     = "millrace.jobs"
+	channelFinished = "millrace.finished"
+)
+
+// listen opens a connection of its own that listens on a channel.
+func listen(ctx context.Context, pool *pgxpool.Pool, channel string) (*pgx.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	conn, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{channel}.Sanitize()); err != nil {
+		conn.Close(ctx)
+		return nil, err
+	}
+	return conn, nil
+}
+
+// follow passes on a channel's payloads until ctx ends, connecting again as
+// needed. After each connect it passes "", for whatever was missed. Callers also
+// poll, so a failure here only makes them slower.
+func follow(ctx context.Context, pool *pgxpool.Pool, channel string, heard func(payload string)) {
+	for {
+		if conn, err := listen(ctx, pool, channel); err == nil {
+			heard("")
+			for receive(ctx, conn, heard) == nil {
+			}
+			conn.Close(ctx)
+		}
+		if !pace.Sleep(ctx, time.Second) {
+			return
+		}
+	}
+}
+
+// receive waits for one notification, and tests a connection that stays silent.
+func receive(ctx context.Context, conn *pgx.Conn, heard func(payload string)) error {
+	waiting, cancel := context.WithTimeout(ctx, pingEvery)
+	defer cancel()
+	notification, err := conn.WaitForNotification(waiting)
+	if err == nil {
+		heard(notification.Payload)
+		return nil
+	}
+	if waiting.Err() == nil {
+		return err
+	}
+	pinging, cancel := context.WithTimeout(ctx, pingEvery)
+	defer cancel()
+	return conn.Ping(pinging)
+}
