@@ -107,6 +107,8 @@ func TestMailServerIsLoggedInTo(t *testing.T) {
 	r.load(project, "mail="+server).requireSound()
 	found, _ := r.load(project, "mail="+strings.Replace(server, "smtp:", "smtps:", 1)).check(engine.LevelProblem, engine.LevelUnchecked)
 	require.Contains(t, found, "mail: ", "this server has no TLS")
+	_, err := r.workspace.Scripts(t.Context(), r.project, "")
+	require.NoError(t, err, "printing SQL needs no mail server")
 }
 
 func TestEveryProblemIsFoundAtOnce(t *testing.T) {

@@ -48,6 +48,9 @@ func (b *Batch) Describe(row int, columns []int) string {
 	return strings.Join(parts, ", ")
 }
 
+// Label names a row in a message by its first column, which is its key as a rule.
+func (b *Batch) Label(row int) string { return b.Describe(row, []int{0}) }
+
 // Size is the encoded size of the values in bytes.
 func (b *Batch) Size() int {
 	size := 0

@@ -63,23 +63,24 @@ func (b *Builder) AppendRow(from *Batch, row int) {
 	b.EndRow(from.Origin(row))
 }
 
-// AppendEncoded adds a row that Batch.EncodeRow wrote, and returns the bytes after it.
-func (b *Builder) AppendEncoded(data []byte) []byte {
+// AppendEncoded adds the rows, one or more, that Batch.EncodeRow wrote to data.
+func (b *Builder) AppendEncoded(data []byte) {
 	next := func() uint64 {
 		n, width := binary.Uvarint(data)
 		data = data[width:]
 		return n
 	}
-	origin := Origin{Job: int32(next()), Record: int64(next())}
-	size := next()
-	origin.Element, data = string(data[:size]), data[size:]
-	for _, v := range b.Vectors {
-		size = next()
-		v.AppendWire(Wire(data[0]), data[1:size])
-		data = data[size:]
+	for len(data) > 0 {
+		origin := Origin{Job: int32(next()), Record: int64(next())}
+		size := next()
+		origin.Element, data = string(data[:size]), data[size:]
+		for _, v := range b.Vectors {
+			size = next()
+			v.AppendWire(Wire(data[0]), data[1:size])
+			data = data[size:]
+		}
+		b.EndRow(origin)
 	}
-	b.EndRow(origin)
-	return data
 }
 
 // Batch hands over the rows held and starts again, with room for as many.

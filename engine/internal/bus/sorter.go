@@ -18,6 +18,9 @@ type Sorter struct {
 	runs  []int64 // where each sorted run ends on disk
 }
 
+// LongestStretch is the size at which to stop gathering rows into one payload, since a merge holds an entry per sorted run.
+const LongestStretch = 64 << 10
+
 // Entry is a key and its payload. Both are valid only until the next is read.
 type Entry struct{ Key, Payload []byte }
 

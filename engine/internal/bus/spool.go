@@ -49,10 +49,7 @@ func (s *Spool) All() iter.Seq2[*Batch, error] {
 			if more, err = reader.next(); !more {
 				break
 			}
-			for data := reader.entry; len(data) > 0; {
-				data = builder.AppendEncoded(data)
-			}
-			if !yield(builder.Batch(), nil) {
+			if builder.AppendEncoded(reader.entry); !yield(builder.Batch(), nil) {
 				return
 			}
 		}

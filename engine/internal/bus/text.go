@@ -2,9 +2,7 @@ package bus
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -103,48 +101,6 @@ func (v Value) appendDated(dst []byte, separator byte, zone string) []byte {
 		dst = append(dst, zone...)
 	}
 	return append(dst, era...)
-}
-
-// AppendJSON appends the value as JSON. Numbers keep every digit; NaN and the
-// infinities are strings, timestamps ISO 8601, and bytes base64.
-func (v Value) AppendJSON(dst []byte) []byte {
-	switch {
-	case v.IsNull():
-		return append(dst, "null"...)
-	case v.typ == Bool || v.typ == JSON || v.typ.Numeric() && v.Finite():
-		return v.AppendText(dst)
-	case v.typ == Bytes:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes()), '"')
-	case v.typ.Dated():
-		return append(v.appendDated(append(dst, '"'), 'T', "Z"), '"')
-	case v.typ == UUID:
-		return append(v.AppendText(append(dst, '"')), '"')
-	}
-	return AppendJSONString(dst, v.Text())
-}
-
-// AppendJSONString appends text as a JSON string.
-func AppendJSONString(dst []byte, text string) []byte {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		return append(append(append(dst, '"'), text...), '"')
-	}
-	out := bytes.NewBuffer(dst)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes, and a buffer always writes
-	return out.Bytes()[:out.Len()-1]
-}
-
-// Finite is false for NaN and the infinities of any type.
-func (v Value) Finite() bool {
-	switch v.typ {
-	case Float:
-		return !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0)
-	case Decimal:
-		return v.s[len(v.s)-1] <= '9'
-	default:
-		return !v.IsInfinite()
-	}
 }
 
 const longestShown = 80

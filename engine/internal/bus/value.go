@@ -2,6 +2,7 @@ package bus
 
 import (
 	"math"
+	"strings"
 	"time"
 	"unsafe"
 )
@@ -147,4 +148,22 @@ func (v Value) Time() time.Time {
 		return time.Unix(v.n*86400, 0).UTC()
 	}
 	return time.UnixMicro(v.n).Add(time.Duration(v.nanos)).UTC()
+}
+
+// Clone detaches the value from the memory of its batch.
+func (v Value) Clone() Value {
+	v.s = strings.Clone(v.s)
+	return v
+}
+
+// Finite is false for NaN and the infinities of any type.
+func (v Value) Finite() bool {
+	switch v.typ {
+	case Float:
+		return !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0)
+	case Decimal:
+		return v.s[len(v.s)-1] <= '9'
+	default:
+		return !v.IsInfinite()
+	}
 }

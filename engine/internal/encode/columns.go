@@ -118,26 +118,7 @@ func checkText(charset notation.Charset, v bus.Value) error {
 	return nil
 }
 
-// badValue names the column, and the record by its first column.
+// badValue names the column and the record.
 func badValue(batch *bus.Batch, row int, column string, err error) error {
-	return fault.New(fault.BadData, "%s: %w (record %s=%s)", column, err, batch.Schema[0].Name, batch.At(row, 0))
+	return fault.New(fault.BadData, "%s: %w (record %s)", column, err, batch.Label(row))
 }
-
-// rowWriter writes the formats in which each row stands by itself.
-type rowWriter struct {
-	*sink
-	appendRow func(dst []byte, batch *bus.Batch, row int) ([]byte, error)
-}
-
-func (w *rowWriter) Write(_ int, batch *bus.Batch) (err error) {
-	for row := 0; row < batch.Rows && err == nil; row++ {
-		if w.text, err = w.appendRow(w.text, batch, row); err == nil {
-			err = w.spill()
-		}
-	}
-	return err
-}
-
-func (w *rowWriter) End() error { return w.flush() }
-
-func (w *rowWriter) Close() {}

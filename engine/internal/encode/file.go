@@ -1,7 +1,6 @@
 package encode
 
 import (
-	"io"
 	"reflect"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -38,31 +37,13 @@ func (s *FileSettings) CheckFile(c *operator.Checker, implied, extension string)
 	}
 }
 
-// Writer takes the rows of one file. The rows of each from must precede those of the next.
-type Writer interface {
-	Write(from int, batch *bus.Batch) error
-	// End writes what is still owed.
-	End() error
-	// Close frees what the writer holds. It must always be called.
-	Close()
-}
-
-// Format is settings bound to the columns of a run. It can write any number of files.
-type Format struct {
-	// A file is Mark, Header, the body and Trailer. All are encoded already.
-	Mark, Header, Trailer []byte
-	// Newline ends every body that is not empty, in the formats that are made of lines.
-	Newline []byte
-	// Between goes between two bodies.
-	Between []byte
-
-	charset notation.Charset
-	body    func(*sink) Writer
-}
-
-// Bind checks the settings against the columns of each from, for text that is not a file.
-func (s *Settings) Bind(env *operator.Env, inputs ...bus.Schema) (*Format, error) {
-	return s.bind(env, inputs, notation.Charset{}, false)
+// FileKeys lists the keys of FileSettings.
+func FileKeys() []string {
+	var keys []string
+	for _, field := range config.Fields(reflect.TypeFor[FileSettings]()) {
+		keys = append(keys, field.Name)
+	}
+	return keys
 }
 
 // BindFile checks the settings against the columns of each from.
@@ -81,106 +62,4 @@ func (s *FileSettings) BindFile(env *operator.Env, inputs ...bus.Schema) (*Forma
 		}
 	}
 	return f, nil
-}
-
-func (s *Settings) bind(env *operator.Env, inputs []bus.Schema, charset notation.Charset, file bool) (*Format, error) {
-	f := &Format{charset: charset}
-	var err error
-	switch s.Format {
-	case "csv":
-		err = s.bindCSV(f, inputs[0])
-	case "fixed":
-		err = s.bindFixed(f, inputs[0])
-	case "kvf":
-		err = s.bindKVF(f, inputs[0])
-	case "xlsx":
-		err = s.bindSheet(f, inputs[0])
-	case "xml":
-		err = s.bindXML(f, inputs, file)
-	case "json", "jsonl":
-		err = s.bindJSON(f, inputs[0])
-	case "template":
-		err = s.bindTemplate(f, env, inputs[0])
-	default:
-		bindBinary(f, inputs[0])
-	}
-	return f, err
-}
-
-// Body returns a writer of records alone, without Mark, Header and Trailer.
-func (f *Format) Body(out io.Writer) Writer { return f.body(&sink{out: out, charset: f.charset}) }
-
-// File returns a writer of a whole file.
-func (f *Format) File(out io.Writer) Writer {
-	s := &sink{out: out, charset: f.charset, leading: append(f.Mark[:len(f.Mark):len(f.Mark)], f.Header...)}
-	return &fileWriter{f.body(s), s, f}
-}
-
-type fileWriter struct {
-	Writer
-	sink   *sink
-	format *Format
-}
-
-func (w *fileWriter) End() error {
-	if err := w.Writer.End(); err != nil {
-		return err
-	}
-	if !w.sink.begun && len(w.format.Header) == 0 {
-		return nil
-	}
-	_, err := w.sink.Write(w.format.Trailer)
-	return err
-}
-
-// flushAt is how much a writer gathers before it hands it on.
-const flushAt = 64 << 10
-
-// sink gathers UTF-8 text, and writes it in the file's encoding.
-type sink struct {
-	text []byte
-
-	out     io.Writer
-	charset notation.Charset
-	leading []byte
-	begun   bool
-}
-
-// Write takes bytes that are encoded already.
-func (s *sink) Write(data []byte) (int, error) {
-	if !s.begun {
-		s.begun = true
-		if _, err := s.out.Write(s.leading); err != nil {
-			return 0, err
-		}
-	}
-	return s.out.Write(data)
-}
-
-// spill is flush, once enough has gathered.
-func (s *sink) spill() error {
-	if len(s.text) < flushAt {
-		return nil
-	}
-	return s.flush()
-}
-
-func (s *sink) flush() error {
-	if len(s.text) == 0 {
-		return nil
-	}
-	data, err := s.charset.Encode(s.text)
-	if s.text = s.text[:0]; err == nil {
-		_, err = s.Write(data)
-	}
-	return err
-}
-
-// FileKeys lists the keys of FileSettings.
-func FileKeys() []string {
-	var keys []string
-	for _, field := range config.Fields(reflect.TypeFor[FileSettings]()) {
-		keys = append(keys, field.Name)
-	}
-	return keys
 }

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"text/template"
@@ -11,64 +10,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/notation"
 )
-
-// null prints as nothing, and is false in an if.
-type null string
-
-// scalar is a value for which Go has no exact type of its own.
-type scalar struct{ value bus.Value }
-
-func (s scalar) String() string { return s.value.Text() }
-
-// Format keeps printf "%.2f" exact.
-func (s scalar) Format(state fmt.State, verb rune) {
-	text := []byte(s.value.Text())
-	if decimals, set := state.Precision(); verb == 'f' && set {
-		format := notation.NumberFormat{Point: "."[:min(decimals, 1)], Decimals: decimals}
-		if rounded, err := format.Append(nil, s.value); err == nil {
-			text = rounded
-		}
-	}
-	width, _ := state.Width()
-	if state.Flag('-') {
-		width = -width
-	}
-	_, _ = fmt.Fprintf(state, "%*s", width, text)
-}
-
-// FieldOf is a value as a template sees it.
-func FieldOf(v bus.Value) any {
-	switch v.Type() {
-	case bus.Untyped:
-		return null("")
-	case bus.Bool:
-		return v.Bool()
-	case bus.Int:
-		return v.Int()
-	case bus.String:
-		return v.Str()
-	default:
-		return scalar{v}
-	}
-}
-
-func valueOf(field any) bus.Value {
-	switch field := field.(type) {
-	case nil, null:
-		return bus.Null
-	case scalar:
-		return field.value
-	case bool:
-		return bus.BoolValue(field)
-	case int:
-		return bus.IntValue(int64(field))
-	case int64:
-		return bus.IntValue(field)
-	case float64:
-		return bus.FloatValue(field)
-	}
-	return bus.StringValue(fmt.Sprint(field))
-}
 
 // formatters take the value last, so that it can come through a pipe.
 var formatters = template.FuncMap{

@@ -58,9 +58,7 @@ func (r *Regrouper) Each(visit func(*bus.Batch) error) error {
 		if err != nil {
 			return err
 		}
-		for rows := entry.Payload; len(rows) > 0; {
-			rows = builder.AppendEncoded(rows)
-		}
+		builder.AppendEncoded(entry.Payload)
 		if builder.Full() {
 			if err := visit(builder.Batch()); err != nil {
 				return err
@@ -73,10 +71,7 @@ func (r *Regrouper) Each(visit func(*bus.Batch) error) error {
 	return visit(builder.Batch())
 }
 
-const (
-	positionBytes  = 8
-	longestStretch = 64 << 10
-)
+const positionBytes = 8
 
 // numberRecords files every stretch of rows under the position of its record's first row.
 func (r *Regrouper) numberRecords(byAppearance *bus.Sorter) error {
@@ -87,7 +82,7 @@ func (r *Regrouper) numberRecords(byAppearance *bus.Sorter) error {
 	err := r.spool.Each(func(batch *bus.Batch) error {
 		for row := range batch.Rows {
 			r.next = r.key(r.next[:0], batch, row)
-			if len(stretch) > longestStretch || len(stretch) > 0 && !bytes.Equal(r.next, r.last) {
+			if len(stretch) > bus.LongestStretch || len(stretch) > 0 && !bytes.Equal(r.next, r.last) {
 				if err := byKey.Add(r.last, stretch); err != nil {
 					return err
 				}

@@ -44,7 +44,7 @@ func TestRecordsComeInOrderOfFirstAppearance(t *testing.T) {
 		bus.SpoolMemory = []int{300, 100_000, 1 << 24}[round%3]
 		width := 0
 		if round%10 == 0 {
-			width = longestStretch / 2
+			width = bus.LongestStretch / 2
 		}
 		got := []int{}
 		require.NoError(t, regrouperOf(t, keys, 1+random.IntN(20), width).Each(func(batch *bus.Batch) error {

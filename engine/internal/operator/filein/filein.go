@@ -16,14 +16,14 @@ import (
 // Kind is input_file.
 var Kind = operator.Kind{
 	Name: "input_file", Role: operator.Input,
-	Doc: "Reads the rows of a CSV, JSON Lines or binary file, plain or compressed with gzip.",
+	Doc: "Reads the rows of a CSV, JSON Lines or binary file, plain or compressed.",
 	New: func() operator.Settings { return &Settings{} },
 }
 
 // Settings are those of input_file.
 type Settings struct {
 	config.Place
-	Path      pathname.Pattern   `yaml:"path" short:"true" required:"true" doc:"The file, with {parameter} and {run.date} parts. A name that ends in .gz is decompressed."`
+	Path      pathname.Pattern   `yaml:"path" short:"true" required:"true" doc:"The file, with {parameter} and {run.date} parts. A name that ends in .gz or .zip is decompressed."`
 	Format    string             `yaml:"format" enum:"csv,jsonl,binary" doc:"Default: what the path's ending stands for."`
 	Encoding  notation.Charset   `yaml:"encoding" default:"utf-8" doc:"The text encoding, such as windows-1250. A byte order mark overrules it."`
 	Columns   config.Map[Column] `yaml:"columns" doc:"The bus columns and their types. Default: all of the file's, which in CSV are text."`
@@ -58,9 +58,6 @@ var csvOnly = []string{"separator", "quote", "header", "skip_rows", "decimal_sep
 // Check implements operator.Settings.
 func (s *Settings) Check(c *operator.Checker) operator.Traits {
 	s.Path.CheckFixed(c)
-	if pathname.Compression(s.Path.Text) == ".zip" {
-		c.Errorf(s.Path.Pos, "a zip archive cannot be read; unpack it, or compress the file with gzip")
-	}
 	switch s.Format = cmp.Or(s.Format, s.Path.Format()); s.Format {
 	case "csv":
 		s.checkCSV(c)

@@ -1,6 +1,7 @@
 package filein_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"strings"
@@ -212,4 +213,28 @@ func TestProjectAndPayloadFilesAsEditorsSaveThem(t *testing.T) {
 	w.Write("projects/p.yaml", project)
 	_, err = engine.Load(w.Dir)
 	require.ErrorContains(t, err, "in.json is empty")
+}
+
+func TestAZipArchiveOfOneFile(t *testing.T) {
+	t.Parallel()
+	zipped := func(flags uint16, names ...string) string {
+		var out bytes.Buffer
+		archive := zip.NewWriter(&out)
+		for _, name := range names {
+			entry, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Flags: flags})
+			require.NoError(t, err)
+			_, _ = entry.Write([]byte("n\n1\n"))
+		}
+		require.NoError(t, archive.Close())
+		return out.String()
+	}
+	got, err := read(t, "a.csv.ZIP", zipped(0, "b.csv"), "columns: {n: int}")
+	require.NoError(t, err)
+	require.JSONEq(t, `[{"n":1}]`, got)
+	for content, want := range map[string]string{
+		zipped(0, "a.csv", "b.csv"): "has 2 entries", zipped(1, "a.csv"): "is encrypted", zipped(0, "a.csv")[:60]: "not a whole zip archive", "": "not a whole zip archive",
+	} {
+		_, err := read(t, "a.csv.zip", content, "columns: {n: int}")
+		require.ErrorContains(t, err, want)
+	}
 }

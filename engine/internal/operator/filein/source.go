@@ -1,7 +1,6 @@
 package filein
 
 import (
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,9 @@ import (
 	"os"
 
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/compression"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
-	"github.com/millrace/millrace/engine/internal/pathname"
 )
 
 // rows is a file in one format.
@@ -25,20 +24,6 @@ type rows interface {
 	value(column int) (bus.Value, error)
 	// place names the row in a message.
 	place() string
-}
-
-// field is a column of the bus, and how the file holds it.
-type field struct {
-	bus.Column
-	settings Column
-}
-
-func declaredFields(s *Settings) []field {
-	fields := make([]field, len(s.Columns))
-	for i, entry := range s.Columns {
-		fields[i] = field{bus.Column{Name: entry.Key, Type: entry.Value.Type.Type}, entry.Value}
-	}
-	return fields
 }
 
 type source struct {
@@ -76,12 +61,9 @@ func (s *Settings) OpenSource(_ context.Context, env *operator.Env) (operator.So
 }
 
 func (s *Settings) open(file *os.File) (rows, error) {
-	content := io.Reader(file)
-	if pathname.Compression(file.Name()) == ".gz" {
-		var err error
-		if content, err = gzip.NewReader(file); err != nil {
-			return nil, errors.New("the name ends in .gz, and the file is not compressed with gzip")
-		}
+	content, err := compression.Unpack(file)
+	if err != nil {
+		return nil, err
 	}
 	switch s.Format {
 	case "csv":

@@ -1,10 +1,8 @@
 package fileout
 
 import (
-	"archive/zip"
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +10,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/millrace/millrace/engine/internal/pathname"
+	"github.com/millrace/millrace/engine/internal/compression"
 )
 
 // appendTo writes the old content and the new records to a third file, and
@@ -29,7 +27,7 @@ func (s *stage) appendTo(path string, file *staged) error {
 			return os.Remove(file.temporary)
 		}
 		if content, err = unpack(old); err != nil {
-			return fmt.Errorf("cannot append, because the file cannot be unpacked: %w", err)
+			return fmt.Errorf("cannot append: %w", err)
 		}
 	}
 	records, err := os.Open(file.temporary)
@@ -57,22 +55,12 @@ func (s *stage) appendTo(path string, file *staged) error {
 	return nil
 }
 
+// unpack takes a file of no bytes for one without content, whatever its name.
 func unpack(file *os.File) (io.Reader, error) {
-	info, err := file.Stat()
-	switch compression := pathname.Compression(file.Name()); {
-	case err != nil || compression == "" || info.Size() == 0:
+	if info, err := file.Stat(); err != nil || info.Size() == 0 {
 		return file, err
-	case compression == ".gz":
-		return gzip.NewReader(file)
 	}
-	archive, err := zip.NewReader(file, info.Size())
-	if err != nil {
-		return nil, err
-	}
-	if len(archive.File) != 1 {
-		return nil, fmt.Errorf("it holds %d files, and must hold one", len(archive.File))
-	}
-	return archive.File[0].Open()
+	return compression.Unpack(file)
 }
 
 func (s *stage) join(out io.Writer, old, records io.Reader) error {

@@ -62,6 +62,7 @@ func TestFormats(t *testing.T) {
 			template: "{{.Count}} for {{.who}}\n{{range .Records}}{{.id}} {{default \"-\" .who | left 4}}{{join \"line\" \"+\" .lines}}\n{{end}}"`,
 			"2 for A&B\r\n1 A&B 002xX+003x<Y>\r\n2 -   \r\n"},
 		{orders, nested + `, template: '{{range $o := .Records}}{{range $n, $l := .lines}}{{$o.id}}.{{$n}} {{end}}{{end}}{{with 1}}{{range $n, $o := $.Records}}{{$n}}{{break}}{{end}}{{end}}'`, "1.0 1.1 0"},
+		{"SELECT -1.005 a, 42::numeric b", `template: '{{printf "%07.2f|%05d|%+.1f|%-4v|%01d" .a .b .b .b .b}}'`, "-001.01|00042|+42.0|42  |42"},
 		{people + " WHERE false", "when_empty: create, template: '{{range .Records}}x{{else}}none{{.id}}{{end}}'", "none"},
 		{people, `template: '{{range $i, $r := .Records}}{{add $i 1}}{{if lt .total 0}} {{number "#.##0,0" .total}} {{printf "%9.2f" .total}}{{end}}{{if eq .day "2024-01-31"}} {{date "D Mon YY" .day}}{{end}}{{.day}};{{end}}'`,
 			"1 -1.234,5  -1234.51 31 Jan 242024-01-31;2;"},

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/millrace/millrace/engine/internal/pathname"
+	"github.com/millrace/millrace/engine/internal/compression"
 )
 
 // numbering turns orders.csv.gz into orders.1.csv.gz. A number is above all that
@@ -19,7 +19,7 @@ type numbering struct {
 }
 
 func splitName(name string) (stem, ending string) {
-	plain := pathname.Uncompressed(name)
+	plain := compression.Trim(name)
 	stem = strings.TrimSuffix(plain, filepath.Ext(plain))
 	return stem, name[len(stem):]
 }
@@ -36,7 +36,7 @@ func (n *numbering) read() {
 	}
 	for _, entry := range entries {
 		note(splitName(entry.Name()))
-		plain := pathname.Uncompressed(entry.Name())
+		plain := compression.Trim(entry.Name())
 		note(plain, entry.Name()[len(plain):]) // a name without an ending of its own
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/pathname"
 )
 
-// longestStretch bounds one entry of the sorter, which holds one per sorted run while it merges.
-const longestStretch = 64 << 10
-
 // output streams into its file where the path is the same for all rows.
 // Otherwise it sorts the rows by path, so that one file is open at a time
 // however many there are.
@@ -46,7 +43,7 @@ func (o *output) Push(_ context.Context, input int, batch *bus.Batch) error {
 			key = append(append(key[:0], name...), 0, byte(input>>8), byte(input))
 		}
 		stretch = batch.EncodeRow(stretch, row)
-		if row+1 == batch.Rows || len(stretch) > longestStretch || !sameCells(batch, row, path.Columns) {
+		if row+1 == batch.Rows || len(stretch) > bus.LongestStretch || !sameCells(batch, row, path.Columns) {
 			if err := o.sorter.Add(key, stretch); err != nil {
 				return err
 			}
@@ -105,9 +102,7 @@ func (o *output) writeSorted(ctx context.Context) error {
 			key = append(key[:0], entry.Key...)
 			builder = bus.NewBuilder(o.inputs[from()])
 		}
-		for rows := entry.Payload; len(rows) > 0; {
-			rows = builder.AppendEncoded(rows)
-		}
+		builder.AppendEncoded(entry.Payload)
 	}
 	return flush()
 }

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/millrace/millrace/engine/internal/encode"
+	"github.com/millrace/millrace/engine/internal/compression"
 )
 
 // temporary is a hidden file that will be renamed to its path.
@@ -39,7 +39,7 @@ func newTemporary(path string, compress bool) (*temporary, error) {
 	if !compress {
 		path = ""
 	}
-	t.WriteCloser, err = encode.Compress(file, path)
+	t.WriteCloser, err = compression.Pack(file, path)
 	if err != nil {
 		t.remove()
 		return nil, err

@@ -7,10 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/wneessen/go-mail"
 
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/compression"
 	"github.com/millrace/millrace/engine/internal/encode"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
@@ -56,7 +58,7 @@ func (c *composer) attach(message *mail.Msg, a *attachment, first *bus.Batch) er
 		if err := fill(&file); err != nil {
 			return fmt.Errorf("attachment %s: %w", name, err)
 		}
-		kind := mail.WithFileContentType(contentTypes[filepath.Ext(name)])
+		kind := mail.WithFileContentType(contentTypes[strings.ToLower(filepath.Ext(name))])
 		if a.Inline {
 			return message.EmbedReader(name, bytes.NewReader(file.data), kind)
 		}
@@ -104,7 +106,7 @@ func (c *composer) attach(message *mail.Msg, a *attachment, first *bus.Batch) er
 }
 
 func (c *composer) writeRows(out io.Writer, format *encode.Format, name string) error {
-	packer, err := encode.Compress(out, name)
+	packer, err := compression.Pack(out, name)
 	if err != nil {
 		return err
 	}

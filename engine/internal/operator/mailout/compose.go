@@ -147,5 +147,5 @@ func about(first *bus.Batch, err error) error {
 	if err == nil || first == nil || !fault.Is(err, fault.BadData) {
 		return err
 	}
-	return fmt.Errorf("the mail of %s=%s: %w", first.Schema[0].Name, first.At(0, 0), err)
+	return fmt.Errorf("the mail of %s: %w", first.Label(0), err)
 }

@@ -34,7 +34,7 @@ type output struct {
 }
 
 // Open implements operator.OperatorSettings.
-func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
+func (s *Settings) Open(_ context.Context, env *operator.Env, inputs []bus.Schema) (operator.Operator, error) {
 	connection, schema := env.Connection(s.Connection), inputs[0]
 	server, err := parseServer(connection.URL)
 	if err != nil {
@@ -64,12 +64,6 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 	if s.Per == "record" {
 		o.key = bound.AppendKey
 	}
-	if env.Run.DryRun { // a check has no mail by which to find a wrong host or password
-		defer o.session.close()
-		if err := o.session.classify(o.session.connect(ctx), fault.Setup); err != nil {
-			return nil, err
-		}
-	}
 	o.held = regroup.New(schema, o.key)
 	return o, nil
 }
@@ -85,6 +79,11 @@ func (o *output) Push(_ context.Context, _ int, batch *bus.Batch) error { return
 
 func (o *output) End(ctx context.Context) error {
 	defer o.session.close() // other operators may take longer than the server would wait
+	if o.env.Run.DryRun {   // it may have no mail by which to find a wrong host or password
+		if err := o.Probe(ctx); err != nil {
+			return err
+		}
+	}
 	var first *bus.Batch
 	var key, last []byte
 	err := o.held.Each(func(batch *bus.Batch) error {
@@ -170,6 +169,11 @@ func (o *output) reject(ctx context.Context, cause error) error {
 		}
 		return o.env.Emit(ctx, rejectsPort, operator.WithCauses(batch, causes))
 	})
+}
+
+// Probe implements operator.Prober.
+func (o *output) Probe(ctx context.Context) error {
+	return o.session.classify(o.session.connect(ctx), fault.Setup)
 }
 
 // Finish implements operator.Finisher.

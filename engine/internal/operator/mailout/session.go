@@ -92,11 +92,6 @@ func (s *session) address(ctx context.Context, e *envelope) error {
 	return nil
 }
 
-// Probe implements operator.Prober.
-func (o *output) Probe(ctx context.Context) error {
-	return o.session.classify(o.session.connect(ctx), fault.Setup)
-}
-
 // try asks whether the server would take a mail to these recipients, and sends nothing.
 func (s *session) try(ctx context.Context, e *envelope) error {
 	if err := s.address(ctx, e); err != nil {

@@ -32,6 +32,7 @@ type Settings struct {
 	Arrays     config.Map[string] `yaml:"arrays" doc:"{field: mode}: how update and upsert change an array: replace (the default), push, add_to_set or pull."`
 	Types      config.Map[string] `yaml:"types" doc:"{field: type}: stores a value as int32, int64, double, decimal128, string, bool, date, binary, uuid or object_id."`
 	Generate   []string           `yaml:"generate" doc:"Fields that get a new ObjectId where the shape lacks them or their value is null, such as _id or lines._id."`
+	OnError    string             `yaml:"on_error" default:"fail" doc:"Only fail: a bad record fails the run. This output cannot reject."`
 }
 
 // Operation is what to do with a document, or the column that says so.
@@ -57,6 +58,9 @@ func (s *Settings) Check(c *operator.Checker) operator.Traits {
 		}
 	}
 	c.Choices(s.Collection)
+	if s.OnError != "fail" {
+		c.Errorf(s.At("on_error"), "output_mongo cannot set bad records aside, so on_error can only be fail; send such rows elsewhere with a filter before it")
+	}
 	if (s.Operation.Name == "") == (s.Operation.Column == "") {
 		c.Errorf(s.At("operation"), "write one of %s here, or {column: c}", strings.Join(operations, ", "))
 	}

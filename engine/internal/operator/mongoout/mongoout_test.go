@@ -173,6 +173,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	s := newStore(t)
 	for settings, message := range map[string]string{
 		"":                                   `"a.b" cannot be the name of a field`,
+		"on_error: reject":                   "cannot set bad records aside",
 		"shape: {$set: id}":                  `"$set" cannot be the name of a field`,
 		"shape: {id: id}, key: id":           "insert looks no document up",
 		"shape: {id: id}, operation: upsert": "no _id to be found by",

@@ -95,7 +95,7 @@ func (o *output) prepare(d *shape.Document) error {
 		o.env.Counts.Skipped++
 		return nil
 	}
-	record := fmt.Sprintf("record %s=%s", d.Batch.Schema[0].Name, d.Batch.At(d.Row, 0))
+	record := "record " + d.Batch.Label(d.Row)
 	write := []bus.Value{operationColumn: bus.StringValue(name), recordColumn: bus.StringValue(record)}
 	filter, document, err := o.parts(name, d)
 	if err == nil && filter != nil {

@@ -60,11 +60,3 @@ func (f *filter) Push(ctx context.Context, _ int, batch *bus.Batch) error {
 	}
 	return f.env.Emit(ctx, elsePort, subset(batch, f.others))
 }
-
-// subset is Take for rows in rising order.
-func subset(batch *bus.Batch, rows []int) *bus.Batch {
-	if len(rows) == batch.Rows {
-		return batch
-	}
-	return batch.Take(rows)
-}

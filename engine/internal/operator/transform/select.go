@@ -65,14 +65,6 @@ func (s *selectSettings) Open(_ context.Context, env *operator.Env, inputs []bus
 	return &selection{base{env, pick(renamed, kept)}, kept}, nil
 }
 
-func pick(schema bus.Schema, columns []int) bus.Schema {
-	picked := make(bus.Schema, len(columns))
-	for i, column := range columns {
-		picked[i] = schema[column]
-	}
-	return picked
-}
-
 type selection struct {
 	base
 	kept []int
