@@ -68,6 +68,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func main() { os.Exit(int(execute())) }
 
 func execute() exitCode {
+	postponeFirstCollection()
 	var line commandLine
 	parser := newParser(&line)
 	if answerShell(parser) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
@@ -112,11 +111,7 @@ func (l *Log) Write(ctx context.Context, changes *Changes) error {
 		set.Set = append(set.Set, dialect.Cells{Column: l.changes.Columns[i], Values: values}) // valid text of any length needs no fitting
 	}
 	sets.Add(set, nil)
-	err := sets.Apply(ctx, l.target)
-	if fault.Is(err, fault.BadData) {
-		return fault.Wrap(fault.Failed, err)
-	}
-	return err
+	return runtx.NotTheData(sets.Apply(ctx, l.target))
 }
 
 // Committed makes the next change begin a new set.

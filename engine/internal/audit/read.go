@@ -13,7 +13,7 @@ import (
 
 // Change is what happened to one row. What is stored as null is empty.
 type Change struct {
-	Operation, Table      string
+	Operation             string
 	Key, Parent, Old, New string
 	Author                string
 }
@@ -84,7 +84,7 @@ func Read(ctx context.Context, target *runtx.Target, table dialect.Name, key str
 			Set:  Header{Project: set[0].Text(), Operator: set[1].Text(), Author: set[2].Text(), Context: set[3].Text(), RunID: set[4].Int()},
 			Time: set[5].Time().UTC(),
 			Change: Change{
-				Operation: change[0].Text(), Table: table.String(), Key: change[1].Text(), Parent: change[2].Text(),
+				Operation: change[0].Text(), Key: change[1].Text(), Parent: change[2].Text(),
 				Old: change[3].Text(), New: change[4].Text(), Author: change[5].Text(),
 			},
 		}

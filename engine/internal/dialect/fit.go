@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/exact"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -50,13 +51,9 @@ func (c *Column) fitText(v bus.Value) (bus.Value, error) {
 func (c *Column) fitDecimal(v bus.Value) (bus.Value, error) {
 	fitted := v
 	if _, fraction, _ := strings.Cut(v.Str(), "."); len(fraction) > c.Scale {
-		rounded := v.Decimal()
-		rounding := apd.BaseContext.WithPrecision(uint32(len(v.Str()) + 1))
-		rounding.Rounding = apd.RoundHalfUp
-		if _, err := rounding.Quantize(rounded, rounded, int32(-c.Scale)); err != nil {
-			return v, fault.New(fault.BadData, "%s does not fit %s: %w", v, c.Native, err)
+		if fitted = exact.Round(v, c.Scale, apd.RoundHalfUp); fitted.IsInvalid() {
+			return v, fault.New(fault.BadData, "%s does not fit %s: %s", v, c.Native, fitted.Str())
 		}
-		fitted = bus.FromDecimal(rounded)
 	}
 	if whole, _, _ := strings.Cut(strings.TrimLeft(fitted.Str(), "-0"), "."); len(whole) > max(0, c.Precision-c.Scale) {
 		return v, fault.New(fault.BadData, "%s is too large for %s", v, c.Native)

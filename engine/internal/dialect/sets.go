@@ -90,3 +90,11 @@ func Vectors(cells []Cells) []*bus.Vector {
 	}
 	return vectors
 }
+
+// AppendKey appends the text of a row's key, which is equal for equal values. The first vectors are those of the columns.
+func AppendKey(dst []byte, columns []*Column, vectors []*bus.Vector, row int) []byte {
+	for i, column := range columns {
+		dst = bus.AppendKey(dst, column.Key(vectors[i].At(row)))
+	}
+	return dst
+}

@@ -1,8 +1,6 @@
 package runtx
 
 import (
-	"context"
-	"errors"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -27,39 +25,6 @@ type Planned struct {
 
 // Rehearsing reports that tables are only imagined, and never created.
 func (t *Target) Rehearsing() bool { return t.rehearsal != nil }
-
-// Create describes a table, after creating it if there is none.
-func (t *Target) Create(ctx context.Context, def dialect.TableDef) (*dialect.Table, error) {
-	table, err := t.Shape(ctx, def.Name, func(existing *dialect.Table) []string {
-		if existing != nil {
-			return nil
-		}
-		return def.Create(t.Dialect)
-	})
-	if !t.Rehearsing() || !errors.Is(err, dialect.ErrNoTable) {
-		return table, err
-	}
-	t.rehearsal.Created = append(t.rehearsal.Created, Planned{t.pool.Name, def})
-	t.imagine(def.Name, describeDef(t.Dialect, def))
-	return t.Describe(ctx, def.Name)
-}
-
-// Drop drops a table, if there is one.
-func (t *Target) Drop(ctx context.Context, name dialect.Name) error {
-	_, err := t.Shape(ctx, name, func(existing *dialect.Table) []string {
-		if existing == nil {
-			return nil
-		}
-		return []string{"DROP TABLE " + existing.Name.Quoted(t.Dialect)}
-	})
-	if t.Rehearsing() {
-		t.imagine(name, nil)
-	}
-	if errors.Is(err, dialect.ErrNoTable) {
-		return nil
-	}
-	return err
-}
 
 // imagine makes Describe answer with table, which is nil for one that is gone.
 func (t *Target) imagine(name dialect.Name, table *dialect.Table) {

@@ -2,12 +2,10 @@ package runtx
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // Target is the run's writing session on one connection. All outputs on that
@@ -88,44 +86,8 @@ func (t *Target) Describe(ctx context.Context, name dialect.Name) (*dialect.Tabl
 	if t.tables == nil {
 		t.tables = map[dialect.Name]*dialect.Table{}
 	}
-	t.tables[name] = table
+	t.tables[name], t.tables[table.Name] = table, table
 	return table, nil
-}
-
-// Shape brings a table into the form that a run needs, and describes it. plan
-// gets the table, or nil if there is none, and returns the DDL that is due. It
-// is asked again under a lock, so that runs that start together do not collide.
-func (t *Target) Shape(ctx context.Context, name dialect.Name, plan func(*dialect.Table) []string) (*dialect.Table, error) {
-	table, err := t.Describe(ctx, name)
-	if err != nil && !errors.Is(err, dialect.ErrNoTable) || t.Rehearsing() || len(plan(table)) == 0 {
-		return table, err
-	}
-	const lock = "ddl"
-	if t.DryRun {
-		if !t.Dialect.Traits().TransactionalDDL {
-			return nil, fault.New(fault.Setup, "a dry run cannot create or alter %s, because %s commits DDL; "+
-				"run once without --dry-run, or apply the output of millrace sql", name, t.Dialect.Traits().Name)
-		}
-		err = t.Begin(ctx)
-	} else {
-		err = t.Session.Lock(ctx, lock)
-	}
-	if err != nil {
-		return nil, err
-	}
-	t.tables = nil
-	if table, err = t.Session.Describe(ctx, name); err == nil || errors.Is(err, dialect.ErrNoTable) {
-		err = t.Session.Alter(ctx, plan(table))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot create or alter %s: %w; millrace sql prints the statements for a DBA to run", name, err)
-	}
-	if !t.DryRun {
-		if err := t.Session.Unlock(ctx, lock); err != nil {
-			return nil, err
-		}
-	}
-	return t.Describe(ctx, name)
 }
 
 func (t *Target) close(ctx context.Context, trusted bool) {

@@ -94,8 +94,8 @@ func insertCall(set dialect.WriteSet) (*call, []*bus.Vector) {
 	if len(set.Set) == 0 {
 		c.sql += "SELECT FROM generate_series(1, " + itoa(set.Rows) + ")"
 	} else {
-		from, values := c.unnest(set.Set)
-		c.sql += columnList(set.Set) + " OVERRIDING SYSTEM VALUE SELECT " + strings.Join(values, ", ") + " FROM " + from + " ORDER BY k.n"
+		arrays, values := c.arrays(set.Set)
+		c.sql += columnList(set.Set) + " OVERRIDING SYSTEM VALUE SELECT " + strings.Join(values, ", ") + " FROM " + numbered(arrays) + " ORDER BY k.n"
 	}
 	if len(set.Generate) == 0 {
 		return c, nil
@@ -106,8 +106,8 @@ func insertCall(set dialect.WriteSet) (*call, []*bus.Vector) {
 
 func changeCall(set dialect.WriteSet) *call {
 	c, table := &call{}, set.Table.Name.Quoted(Dialect{})
-	from, values := c.unnest(slices.Concat(set.Where, set.Set))
-	where := " WHERE " + equations("t.", set.Where, values, " AND ")
+	arrays, values := c.arrays(slices.Concat(set.Where, set.Set))
+	from, where := unnumbered(arrays), " WHERE "+equations("t.", set.Where, values, " AND ")
 	if set.Operation == dialect.Delete {
 		c.sql = "DELETE FROM " + table + " t USING " + from + where
 	} else {

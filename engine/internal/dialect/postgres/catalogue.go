@@ -14,7 +14,7 @@ import (
 
 // The fingerprint is the versions of the catalogue rows that a description is
 // made from, so one cheap query tells whether a cached description still holds.
-const tableSQL = `SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity OR c.relhasrules, 
+const tableSQL = `SELECT n.nspname, c.relname, c.relkind, c.relrowsecurity OR c.relhasrules, 
 	concat(c.oid, n.nspname, c.xmin, ARRAY(SELECT a.xmin FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0),
 		ARRAY(SELECT i.xmin FROM pg_index i WHERE i.indrelid = c.oid), ARRAY(SELECT t.xmin FROM pg_trigger t WHERE t.tgrelid = c.oid))
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND `
@@ -36,47 +36,45 @@ const columnsSQL = `SELECT a.attnum, a.attname, base.oid, base.typmod, format_ty
 	LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
 	CROSS JOIN LATERAL (SELECT to_regclass(CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(a.attrelid::regclass::text, a.attname)
 		ELSE replace(substring(pg_get_expr(d.adbin, d.adrelid) FROM '^nextval\(''(.*)''::regclass\)$'), '''''', '''') END)::oid AS oid) seq
-	WHERE a.attrelid = $1::oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
+	WHERE a.attrelid = to_regclass($1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 
 const uniqueSQL = `SELECT indisprimary, array_to_string((indkey::int2[])[0:indnkeyatts - 1], ' ') FROM pg_index
-	WHERE indrelid = $1::oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL`
+	WHERE indrelid = to_regclass($1) AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL`
 
 const triggersSQL = `SELECT EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
-	AND (tgrelid = $1::oid OR tgrelid IN (SELECT relid FROM pg_partition_tree($1::oid))))
-	OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = $1::oid)`
+	AND (tgrelid = to_regclass($1) OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass($1)))))
+	OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = to_regclass($1))`
 
 type describedTable struct {
 	fingerprint string
 	table       *dialect.Table
 }
 
-// Describe implements dialect.Session.
+// Describe implements dialect.Session. It takes one round trip for an exact name, unless the table has changed.
 func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
-	found, err := s.texts(ctx, exactTableSQL, name.Quoted(Dialect{}))
-	if err == nil && len(found) == 0 {
-		found, err = s.texts(ctx, looseTableSQL, name.Schema, name.Table)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(found) == 0:
-		return nil, fault.New(fault.Setup, "%w: %s", dialect.ErrNoTable, name)
-	case len(found) > 1:
-		return nil, fault.New(fault.Setup, "%s could be %s or %s; spell it exactly", name, found[0][2], found[1][2])
-	}
-	oid, kind, fingerprint := found[0][0], found[0][3], found[0][5]
+	var found, columns, uniques, triggers [][]string
+	quoted := name.Quoted(Dialect{})
+	calls := []*call{textCall(&found, exactTableSQL, quoted)}
 	cached, known := s.tables[name]
+	if !known {
+		calls = append(calls, textCall(&columns, columnsSQL, quoted), textCall(&uniques, uniqueSQL, quoted), textCall(&triggers, triggersSQL, quoted))
+	}
+	if err := s.send(ctx, calls...); err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return s.describeLoosely(ctx, name)
+	}
+	kind, fingerprint := found[0][2], found[0][4]
 	if cached.fingerprint == fingerprint {
 		return cached.table, nil
 	}
 	if known { // statements prepared for the old columns may now return other types
 		s.pending, s.prepared = append(s.pending, "DEALLOCATE ALL"), map[string]string{}
+		delete(s.tables, name)
+		return s.Describe(ctx, name)
 	}
-	var columns, uniques, triggers [][]string
-	if err := s.send(ctx, textCall(&columns, columnsSQL, oid), textCall(&uniques, uniqueSQL, oid), textCall(&triggers, triggersSQL, oid)); err != nil {
-		return nil, err
-	}
-	table := &dialect.Table{Name: dialect.Name{Schema: found[0][1], Table: found[0][2]}, NoBulk: found[0][4] == "t", Triggers: triggers[0][0] == "t"}
+	table := &dialect.Table{Name: dialect.Name{Schema: found[0][0], Table: found[0][1]}, NoBulk: found[0][3] == "t", Triggers: triggers[0][0] == "t"}
 	if kind == "r" || kind == "p" {
 		table.RowVersion = newColumn("xmin", pgtype.Int8OID, -1, "xid")
 		codecOf(table.RowVersion).selectAs = "xmin::text::int8"
@@ -84,6 +82,22 @@ func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Tab
 	addColumns(table, columns, uniques)
 	s.tables[name] = describedTable{fingerprint, table}
 	return table, nil
+}
+
+func (s *session) describeLoosely(ctx context.Context, name dialect.Name) (*dialect.Table, error) {
+	found, err := s.texts(ctx, looseTableSQL, name.Schema, name.Table)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) > 1 {
+		return nil, fault.New(fault.Setup, "%s could be %s or %s; spell it exactly", name, found[0][1], found[1][1])
+	}
+	for _, row := range found {
+		if exact := (dialect.Name{Schema: row[0], Table: row[1]}); exact != name { // an old snapshot can still show a table that is gone
+			return s.Describe(ctx, exact)
+		}
+	}
+	return nil, fault.New(fault.Setup, "%w: %s", dialect.ErrNoTable, name)
 }
 
 func addColumns(table *dialect.Table, columns, uniques [][]string) {

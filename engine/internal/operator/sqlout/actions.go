@@ -1,6 +1,7 @@
 package sqlout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,8 +48,7 @@ func (o *output) bindActions(context.Context) error {
 	if o.root.prunes() {
 		if where := bind("prune", o.root.Prune.Where, nil); where != nil {
 			statement, err := where.For(nil, 0)
-			o.actions.pruneWhere = &statement
-			return err
+			o.actions.pruneWhere, failure = &statement, cmp.Or(failure, err)
 		}
 	}
 	return failure

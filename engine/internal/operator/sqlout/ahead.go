@@ -30,8 +30,7 @@ func (o *output) fitsAhead() (fields []*field) {
 
 // submit writes the chunk before this one, while this one's values are fitted beside it.
 func (c *cutter) submit(ctx context.Context, next *chunk) error {
-	fields := c.fitsAhead()
-	if len(fields) == 0 || next.entered.Rows < largeChunk {
+	if len(c.ahead) == 0 || next.entered.Rows < largeChunk {
 		if err := c.writeWaiting(ctx); err != nil {
 			return err
 		}
@@ -40,7 +39,7 @@ func (c *cutter) submit(ctx context.Context, next *chunk) error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		next.fitted = c.fitColumns(fields, next.entered)
+		next.fitted = c.fitColumns(c.ahead, next.entered)
 	}()
 	err := c.writeWaiting(ctx)
 	<-done

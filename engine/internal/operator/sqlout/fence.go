@@ -43,7 +43,7 @@ func (f *fence) build(rows *bus.Spool, matches [][]int) error {
 			position = binary.BigEndian.AppendUint64(position[:0], count)
 			count++
 			for i, match := range matches {
-				if slices.ContainsFunc(match, func(column int) bool { return batch.Vectors[column].Cell(row).IsNull() }) {
+				if hasNull(batch, row, match) {
 					continue
 				}
 				key = append(batch.AppendKey(append(key[:0], byte(i)), row, match), position...)

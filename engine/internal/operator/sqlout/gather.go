@@ -21,8 +21,10 @@ type rows struct {
 	busRow, ofBusRow []int
 	// cells holds each field's values, and kept each kept column's once the rows are written.
 	cells, kept []*bus.Vector
-	forward     []forwardCell
-	resolved    []resolvedColumn
+	// stored holds, where the table is pruned, its rows under the parents that exist: key, links, and what the dictionary reads.
+	stored   dialect.Matches
+	forward  []forwardCell
+	resolved []resolvedColumn
 	// The steps done..due-1 are being written: all of them, unless rows of one record depend on each other.
 	done, due int
 }
@@ -49,7 +51,7 @@ func (r *rows) where(wanted func(s *step) bool) []int {
 	var subset []int
 	for i := r.done; i < r.due; i++ {
 		if wanted(&r.steps[i]) {
-			subset = append(subset, i)
+			subset = append(slices.Grow(subset, r.due-i), i)
 		}
 	}
 	return subset

@@ -114,7 +114,7 @@ func (w *wave) askDictionary(ctx context.Context, r *rows, open []int, found []f
 		w.presumed = true
 		return open, nil
 	}
-	entries, err := t.dictionary.Resolve(ctx, w.session, sourceIDs, sourceKeys, t.columnsOf(t.linkFields()))
+	entries, err := t.dictionary.Resolve(ctx, w.session, dictionary.Lookup{SourceIDs: sourceIDs, SourceKeys: sourceKeys, Also: t.columnsOf(t.linkFields()), Seen: r.stored})
 	t.allNew = len(open) >= largeChunk && !slices.ContainsFunc(entries, func(e dictionary.Entry) bool { return e.Present })
 	for at, entry := range entries {
 		found[open[at]].entry, found[open[at]].row = entry, entry.Row

@@ -43,7 +43,7 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 			return nil, err
 		}
 	}
-	o.cutter = cutter{output: o, limit: s.BatchSize, checksGrouping: s.Grouped && o.root.needsWholeRecords(), pending: bus.NewBuilder(o.entering)}
+	o.cutter = cutter{output: o, limit: s.BatchSize, ahead: o.fitsAhead(), checksGrouping: s.Grouped && o.root.needsWholeRecords(), pending: bus.NewBuilder(o.entering)}
 	if s.Commit == "record" {
 		o.cutter.limit = 1
 	}
@@ -54,6 +54,7 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 // arrange decides how rows become records. It depends on setup_input, which is bound only after Open.
 func (o *output) arrange() {
 	o.arranged, o.bySourceRow = true, o.sourceRowsThatMustNotPart()
+	o.parting.matches = o.matchesThatMayPart()
 	if (len(o.root.children) > 0 || o.bySourceRow != nil) && !o.settings.Grouped {
 		o.regrouper = regroup.New(o.entering, o.recordKey)
 	}

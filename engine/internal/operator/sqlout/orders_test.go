@@ -73,3 +73,31 @@ func TestPruneNeitherDoublesNorLosesRows(t *testing.T) {
 	w.Run(scattered, write(lines))
 	require.Equal(t, []string{"a", "b", "c"}, testdb.Rows(t, url, "select note from sale_lines order by 1"))
 }
+
+func TestASourceRowIsNeverPartlyStoredAgain(t *testing.T) {
+	for _, commit := range []string{"run", "batch"} {
+		w, url := projecttest.OnPostgres(t)
+		testdb.Exec(t, url, `create table deliveries (id int primary key, synced bool default false); insert into deliveries values (1), (2);
+			create table sales (id serial primary key, number int); create table sale_lines (sale_id int references sales, qty int check (qty > 0))`)
+		project := func(rows string) []string {
+			return []string{projecttest.Query("select v.* from (values " + rows + ") v (delivery, number, qty) join deliveries on id = delivery where not synced"),
+				`out: {from: in, setup_input: [{input: in, table: deliveries, match: {id: delivery}, set: {synced: true}}],
+   output_sql: {connection: db, on_error: reject, batch_size: 1, commit: ` + commit + `,
+     table: {name: sales, source_key: number, columns: {number: number}, children: [{name: sale_lines, parent: {sale_id: id}, columns: {qty: qty}}]}}}`}
+		}
+		_ = w.Fails("the source row with delivery=1 gives several records", project("(1, 10, 1), (1, 11, 0)")...)
+		require.Empty(t, testdb.Rows(t, url, "select number from sales"), commit)
+
+		for range 2 {
+			require.EqualValues(t, 1, w.Run(project("(1, 10, 1), (1, 11, 1), (2, 20, 0)")...).Rejected)
+			require.Equal(t, []string{"10", "11"}, testdb.Rows(t, url, "select number from sales order by 1"), commit)
+		}
+	}
+}
+
+func TestABadParameterInPreIsReportedBesideAPrune(t *testing.T) {
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, "create table sales (id int primary key)")
+	_ = w.Fails("pre: ", projecttest.Query("select 1 as id"),
+		`out: {from: in, output_sql: {connection: db, pre: [{sql: "select @unknown"}], table: {name: sales, on_existing: skip, prune: {where: id > 0}}}}`)
+}

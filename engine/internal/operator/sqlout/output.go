@@ -31,6 +31,7 @@ type output struct {
 	held      bus.Spool
 	survey    survey
 	fence     fence
+	parting   parting
 	cutter    cutter
 	// bySourceRow, if set, are the bus columns whose equal values make rows without children one record.
 	bySourceRow []int
@@ -130,6 +131,9 @@ func (o *output) End(ctx context.Context) error {
 	} else if err := pass(); err != nil {
 		return err
 	}
+	if err := o.parting.check(o.root); err != nil {
+		return err
+	}
 	if err := o.pruneRoot(ctx); err != nil {
 		return err
 	}
@@ -181,6 +185,9 @@ func (o *output) write(ctx context.Context, c *chunk) error {
 	if o.settings.Commit == "run" || !o.fence.passable(o.rows) {
 		return nil
 	}
+	if err := o.parting.check(o.root); err != nil {
+		return err
+	}
 	if err := o.history.drain(ctx); err != nil {
 		return err
 	}
@@ -200,6 +207,7 @@ func (o *output) Close() {
 	o.held.Close()
 	o.cutter.begunKeys.Close()
 	o.fence.close()
+	o.parting.close()
 	o.handover.close()
 	o.delivered.Close()
 }

@@ -13,62 +13,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// act is what becomes of a row.
-type act uint8
-
-const (
-	undecided act = iota
-	// omit is for a row that does not count: its record is bad, or its parent is deleted.
-	omit
-	// pass skips a row that is not stored, leave one that is, and ignore one that is, together with its children.
-	pass
-	leave
-	ignore
-	insert
-	update
-	replace
-	remove
-)
-
-// step is one row of a wave, and the plan for it.
-type step struct {
-	record, parent    int
-	existing, missing rule
-	// ignored asks only for the row's stored key.
-	ignored bool
-	// follows is true where the row, or one above it, was written by an earlier record of the wave, which may yet go bad.
-	follows bool
-
-	act act
-	// enters is true where the row gets a new dictionary entry.
-	enters bool
-	// layer counts the wave's earlier updates of the same stored row.
-	layer  int
-	stored *storedRow
-}
-
-// onlyDeletes reports that nothing but the row's key will be needed.
-func (s *step) onlyDeletes() bool { return s.existing == deleteRow && s.missing != insertRow }
-
-// storedRow is a row of the target, as the wave's steps so far have left it.
-type storedRow struct {
-	exists bool
-	// key is set for a row that was there before the wave; inserter is the step that inserts one that was not.
-	key      []bus.Value
-	inserter int
-	entryID  bus.Value
-	// untracked marks an adopted row whose tracking column is still empty.
-	untracked bool
-	// parent is the text of its links, and natural that of its match_on values, where those are known.
-	parent, natural string
-	// renamed marks a row whose match_on values the wave may have changed.
-	renamed bool
-	// record is the last that had a step for it, or none.
-	record  int
-	updates int
-	removed bool
-}
-
 // planner plays a table's rows through in order, as if each were written before the next is looked up.
 // Where sets cannot give the same result, it cuts the wave.
 type planner struct {
@@ -76,17 +20,27 @@ type planner struct {
 	*rows
 	byName, byKey, byNatural map[string]*storedRow
 	// spellings holds new rows by a looser text than any collation compares.
-	spellings map[string]string
-	slab      []storedRow
+	spellings   map[string]string
+	slab        []storedRow
+	links       []int
+	linkColumns []*dialect.Column
 	// drawer is the first record that takes a generated key, or none.
 	drawer int
 }
 
 func (w *wave) plan(r *rows, found []finding) error {
-	p := planner{wave: w, rows: r, drawer: none}
+	p := planner{wave: w, rows: r, drawer: none, links: r.table.linkFields()}
+	p.linkColumns = r.table.columnsOf(p.links)
 	if r.table.looksUp {
 		p.slab = make([]storedRow, 0, r.due-r.done)
-		p.byName, p.byKey, p.byNatural, p.spellings = make(map[string]*storedRow, r.due-r.done), map[string]*storedRow{}, map[string]*storedRow{}, map[string]string{}
+		stored := 0
+		for i := r.done; i < r.due; i++ {
+			if found[i].row != nil {
+				stored++
+			}
+		}
+		p.byName, p.byKey = make(map[string]*storedRow, r.due-r.done), make(map[string]*storedRow, stored)
+		p.byNatural, p.spellings = map[string]*storedRow{}, map[string]string{}
 	}
 	for i := r.done; i < r.due; i++ {
 		switch s := &r.steps[i]; {
@@ -200,7 +154,8 @@ func (p *planner) identify(i int, f *finding) *storedRow {
 		}
 		return p.newRow()
 	}
-	key := string(textOf(nil, f.row, t.keyColumns))
+	var buffer [64]byte
+	key := string(textOf(buffer[:0], f.row, t.keyColumns))
 	row := p.byKey[key]
 	if row != nil {
 		if adopts && row.renamed {
@@ -212,7 +167,7 @@ func (p *planner) identify(i int, f *finding) *storedRow {
 	row.exists, row.key, row.entryID = true, f.row[:len(t.key)], f.entry.ID
 	links := f.row[len(t.key):][:len(t.links)]
 	if !slices.ContainsFunc(links, bus.Value.IsNull) {
-		row.parent = string(textOf(nil, links, t.columnsOf(t.linkFields())))
+		row.parent = string(textOf(buffer[:0], links, p.linkColumns))
 	}
 	if adopts {
 		if row.natural = f.natural; t.entryField != none {
@@ -288,7 +243,7 @@ func (p *planner) take(i int, row *storedRow, rule rule) {
 		s.act = leave
 	}
 	if s.act == insert || s.act == update || s.act == replace {
-		row.parent = p.keyText(p.table.linkFields(), i)
+		row.parent = p.keyText(p.links, i)
 	}
 }
 
@@ -299,8 +254,7 @@ func (p *planner) checkMove(i int, row *storedRow, rule rule) error {
 	if len(t.links) == 0 || row.parent == "" {
 		return nil
 	}
-	links := t.linkFields()
-	if parent := p.keyText(links, i); parent == row.parent || !t.Standardized() && !slices.ContainsFunc(links, func(at int) bool { return !slices.Contains(t.finder(), at) }) {
+	if parent := p.keyText(p.links, i); parent == row.parent || !t.Standardized() && !slices.ContainsFunc(p.links, func(at int) bool { return !slices.Contains(t.finder(), at) }) {
 		return nil
 	}
 	if t.Reparent || !t.Standardized() && len(t.natural) == 0 && t.info.IsUnique(t.keyColumns) && rule != skipRow {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
 func (o *output) deleteBefore(ctx context.Context, action PreAction) error {
@@ -94,7 +95,7 @@ func (o *output) deleteSourceRange(ctx context.Context, source string, from, to 
 		return err
 	}
 	err = inRange.Each(func(batch *bus.Batch) error {
-		entries, err := t.dictionary.Resolve(ctx, o.session, bus.Repeat(bus.StringValue(source), batch.Rows), batch.Vectors[0], nil)
+		entries, err := t.dictionary.Resolve(ctx, o.session, dictionary.Lookup{SourceIDs: runtx.Texts(source, batch.Rows), SourceKeys: batch.Vectors[0]})
 		keys := bus.NewBuilder(make(bus.Schema, len(t.keyColumns)))
 		for _, entry := range entries {
 			if entry.Row != nil {

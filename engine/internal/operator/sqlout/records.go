@@ -1,8 +1,6 @@
 package sqlout
 
 import (
-	"bytes"
-	"context"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -10,12 +8,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
-)
-
-// A record is held in memory whole, so it has limits.
-const (
-	maxRecordRows  = 1_000_000
-	maxRecordBytes = 512 << 20
 )
 
 // chunk is a run of whole records.
@@ -101,9 +93,13 @@ func isPlaceholder(v bus.Value) bool {
 	return err == nil && (number.IsNull() || number.Finite() && number.Decimal().Sign() <= 0)
 }
 
+func hasNull(batch *bus.Batch, row int, columns []int) bool {
+	return slices.ContainsFunc(columns, func(column int) bool { return batch.Vectors[column].Cell(row).IsNull() })
+}
+
 // hasKey reports that a bus row says which of the table's rows it is about.
 func (t *table) hasKey(batch *bus.Batch, row int) bool {
-	if !t.keyed || slices.ContainsFunc(t.sourceKey, func(column int) bool { return batch.Vectors[column].Cell(row).IsNull() }) {
+	if !t.keyed || hasNull(batch, row, t.sourceKey) {
 		return false
 	}
 	if t.placeholders() && len(t.SourceKey) == 0 {
@@ -125,7 +121,7 @@ func (o *output) recordKey(dst []byte, batch *bus.Batch, row int) []byte {
 }
 
 func (o *output) hasSourceRow(batch *bus.Batch, row int) bool {
-	return o.bySourceRow != nil && !slices.ContainsFunc(o.bySourceRow, func(column int) bool { return batch.Vectors[column].Cell(row).IsNull() })
+	return o.bySourceRow != nil && !hasNull(batch, row, o.bySourceRow)
 }
 
 func (o *output) rootKey(dst []byte, batch *bus.Batch, row int) []byte {
@@ -137,68 +133,4 @@ func (o *output) rootKey(dst []byte, batch *bus.Batch, row int) []byte {
 		dst = bus.AppendKey(dst, o.keyValue(batch, row, o.sourceID.column))
 	}
 	return o.appendKey(dst, batch, row, columns)
-}
-
-// cutter cuts rows, in which each record's are adjacent, into chunks.
-type cutter struct {
-	*output
-	// limit is the most records in a chunk, or 0 to go by a batch's size.
-	limit      int
-	pending    *bus.Builder
-	starts     []int
-	last, next []byte
-	// waiting is a chunk that is ready, and is written when the next one comes.
-	waiting *chunk
-	// With checksGrouping, begunKeys holds the key of each record.
-	checksGrouping bool
-	begunKeys      bus.Sorter
-	lastBegun      []byte
-}
-
-func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
-	rowIsRecord := len(c.root.children) == 0
-	if rowIsRecord && batch.Origins == nil && c.bySourceRow == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/8 {
-		return c.submit(ctx, &chunk{entered: batch, starts: bus.Sequence(batch.Rows + 1)})
-	}
-	for row := range batch.Rows {
-		if c.beginsRecord(batch, row, rowIsRecord) {
-			if len(c.starts) == c.limit || c.limit == 0 && c.pending.Full() || c.limit > 0 && c.pending.Size() > maxRecordBytes/8 {
-				if err := c.flush(ctx); err != nil {
-					return err
-				}
-			}
-			c.starts = append(c.starts, c.pending.Rows())
-			if err := c.noteBeginning(batch, row); err != nil {
-				return err
-			}
-		} else if c.pending.Rows()-c.starts[len(c.starts)-1] >= maxRecordRows || row%64 == 0 && c.pending.Size() > maxRecordBytes {
-			return fault.New(fault.Setup, "one record has more than %d rows or %d MB (%s); check the root's source key, or write the children with an output of their own",
-				maxRecordRows, maxRecordBytes>>20, c.label(batch, row, 0))
-		}
-		c.pending.AppendRow(batch, row)
-	}
-	return nil
-}
-
-// beginsRecord also parts the rows of one key where their operation changes, so that none of them is lost.
-func (c *cutter) beginsRecord(batch *bus.Batch, row int, rowIsRecord bool) bool {
-	fromPayload := batch.Origin(row).Record != 0
-	if rowIsRecord && !fromPayload && !c.hasSourceRow(batch, row) {
-		c.last = c.last[:0]
-		return true
-	}
-	if c.next = c.recordKey(c.next[:0], batch, row); c.root.operation != none && !fromPayload && !rowIsRecord {
-		c.next = bus.AppendKey(c.next, batch.At(row, c.root.operation))
-	}
-	c.last, c.next = c.next, c.last
-	return len(c.starts) == 0 || !bytes.Equal(c.last, c.next)
-}
-
-func (c *cutter) flush(ctx context.Context) error {
-	if len(c.starts) == 0 {
-		return nil
-	}
-	whole := &chunk{starts: append(c.starts, c.pending.Rows())}
-	whole.entered, c.starts = c.pending.Batch(), nil
-	return c.submit(ctx, whole)
 }

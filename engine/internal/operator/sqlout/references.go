@@ -84,7 +84,7 @@ func (o *output) resolve(ctx context.Context, f *field, wanted []sourceRow) (map
 	if f.reference.dictionary == nil {
 		return stored, nil
 	}
-	entries, err := f.reference.dictionary.Resolve(ctx, o.session, &sourceIDs, &sourceKeys, nil)
+	entries, err := f.reference.dictionary.Resolve(ctx, o.session, dictionary.Lookup{SourceIDs: &sourceIDs, SourceKeys: &sourceKeys})
 	for i, entry := range entries {
 		if entry.Row != nil {
 			stored[once[i]] = entry.Row[0]

@@ -59,6 +59,9 @@ func (h *handover) delivered(ctx context.Context, o *output, entered, left *bus.
 	if h.waits {
 		return h.good.Add(entered.With(slices.Concat(entered.Schema, left.Schema), slices.Concat(entered.Vectors, left.Vectors)))
 	}
+	if err := o.parting.note(entered, false); err != nil {
+		return err
+	}
 	if err := o.env.Delivered(ctx, entered, left); err != nil {
 		return err
 	}
@@ -68,6 +71,9 @@ func (h *handover) delivered(ctx context.Context, o *output, entered, left *bus.
 func (h *handover) rejected(ctx context.Context, o *output, entered *bus.Batch, causes *bus.Vector) error {
 	if h.waits {
 		return h.bad.Add(entered.With(append(slices.Clip(entered.Schema), bus.Column{Type: bus.String}), append(slices.Clip(entered.Vectors), causes)))
+	}
+	if err := o.parting.note(entered, true); err != nil {
+		return err
 	}
 	if err := o.env.Rejected(ctx, entered, causes); err != nil {
 		return err

@@ -50,7 +50,9 @@ func (w *wave) writeTree(ctx context.Context, r *rows) error {
 func (w *wave) writeDue(ctx context.Context, r *rows) (err error) {
 	var found []finding
 	if r.table.looksUp {
-		found, err = w.locate(ctx, r)
+		if err = w.readStored(ctx, r); err == nil {
+			found, err = w.locate(ctx, r)
+		}
 	}
 	if err == nil && w.doubted != 0 {
 		err = w.cutBefore(w.doubted)

@@ -11,72 +11,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
-// pruneChildren deletes the stored children that their parents' records no longer have.
-func (w *wave) pruneChildren(ctx context.Context, r *rows, found []finding) error {
-	t := r.table
-	if t.up == nil || !t.prunes() || r.done > 0 {
-		return nil
-	}
-	parents := r.up.where(func(s *step) bool { return s.act == update || s.act == leave })
-	where, err := t.childrenOf(func(kept int) *bus.Vector { return take(r.up.kept[kept], parents) })
-	if err != nil {
-		return err
-	}
-	authors := w.authorsOf(r.up, parents)
-	if !t.looksUp {
-		return w.remove(ctx, t, where, false, authors)
-	}
-	columns := distinct(slices.Concat(t.keyColumns, t.columnsOf(t.linkFields())))
-	stored, err := w.session.Match(ctx, dialect.Match{Table: t.info, Keys: where, Return: columns})
-	if err != nil || len(stored.Keys) == 0 {
-		return err
-	}
-	type delivery struct {
-		record int
-		key    string
-	}
-	delivered := make(map[delivery]bool, r.len())
-	for i, s := range r.steps {
-		if row := found[i].row; row != nil {
-			delivered[delivery{s.record, string(textOf(nil, row, t.keyColumns))}] = true
-		}
-	}
-	var doomed []int
-	var key []byte
-	for m, parent := range stored.Keys {
-		if key = appendStoredKey(key[:0], t, stored.Values, m); !delivered[delivery{r.up.steps[parents[parent]].record, string(key)}] {
-			doomed = append(doomed, m)
-		}
-	}
-	where = make([]dialect.Cells, len(columns))
-	for i, column := range columns {
-		where[i] = dialect.Cells{Column: column, Values: stored.Values[i].Take(doomed)}
-	}
-	return w.remove(ctx, t, where, false, takeAuthors(takeAuthors(authors, stored.Keys), doomed))
-}
-
-// requireKeys refuses a null in a key by which prune works: that row could be neither found nor deleted, so each run would add a copy.
-func (w *wave) requireKeys(r *rows) {
-	t := r.table
-	if !t.prunes() || t.up != nil && !t.looksUp {
-		return
-	}
-	for _, at := range t.key {
-		for i, s := range r.steps {
-			if cell := r.cells[at].Cell(i); cell.IsNull() && !cell.IsAbsent() && s.act == undecided && !s.ignored {
-				w.mark(s.record, blame(t, t.fields[at].column.Name, fault.New(fault.BadData, "prune tells rows apart by their key, and this part of it is null; give it a value, or choose another key")))
-			}
-		}
-	}
-}
-
-func appendStoredKey(dst []byte, t *table, vectors []*bus.Vector, row int) []byte {
-	for i, column := range t.keyColumns {
-		dst = bus.AppendKey(dst, column.Key(vectors[i].At(row)))
-	}
-	return dst
-}
-
 // In output.delivered, a key is followed by one of these, so that being spared sorts before being stored.
 const (
 	spared byte = iota
@@ -103,7 +37,7 @@ func (o *output) spareMatches(ctx context.Context, keys []dialect.Cells) error {
 	stored, err := o.session.Match(ctx, dialect.Match{Table: t.info, Keys: keys, Return: t.keyColumns})
 	var key []byte
 	for m := 0; err == nil && m < len(stored.Keys); m++ {
-		key = append(appendStoredKey(key[:0], t, stored.Values, m), spared)
+		key = append(dialect.AppendKey(key[:0], t.keyColumns, stored.Values, m), spared)
 		err = o.delivered.Add(key, nil)
 	}
 	return err
@@ -164,7 +98,7 @@ func (o *output) pruneRoot(ctx context.Context) error {
 		err := o.session.eachBatch(ctx, query, func(batch *bus.Batch) (err error) {
 			schema = batch.Schema
 			for i := 0; err == nil && i < batch.Rows; i++ {
-				key, row = append(appendStoredKey(key[:0], t, batch.Vectors, i), candidate), batch.EncodeRow(row[:0], i)
+				key, row = append(dialect.AppendKey(key[:0], t.keyColumns, batch.Vectors, i), candidate), batch.EncodeRow(row[:0], i)
 				err = o.delivered.Add(key, row)
 			}
 			return err
