@@ -98,7 +98,7 @@ func TestASourceRowIsNeverPartlyStoredAgain(t *testing.T) {
 func TestAnAmbiguousNameInPreIsReportedBesideAPrune(t *testing.T) {
 	w, url := projecttest.OnPostgres(t)
 	testdb.Exec(t, url, "create table sales (id int primary key)")
+	w.Header = "parameters: {id: {type: int, default: 1}}"
 	_ = w.Fails("pre: @id is both a parameter and a bus column", projecttest.Query("select 1 as id"),
-		`out: {from: in, output_sql: {connection: db, pre: [{sql: "select @id"}], table: {name: sales, on_existing: skip, prune: {where: id > 0}}}}
-parameters: {id: {type: int, default: 1}}`)
+		`out: {from: in, output_sql: {connection: db, pre: [{sql: "select @id"}], table: {name: sales, on_existing: skip, prune: {where: id > 0}}}}`)
 }
