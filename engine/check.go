@@ -41,15 +41,8 @@ func failureFinding(project string, err error) Finding {
 
 // CheckConnections logs in to every SQL connection. Other servers are checked with the projects that use them.
 func (w *Workspace) CheckConnections(ctx context.Context) (findings []Finding) {
-	failures := make([]chan error, len(w.pools))
-	for i, pool := range w.pools {
-		failures[i] = make(chan error, 1)
-		go func() { failures[i] <- pool.With(ctx, func(dialect.Session) error { return nil }) }()
-	}
-	for _, failure := range failures {
-		if err := <-failure; err != nil {
-			findings = append(findings, failureFinding("", err))
-		}
+	for _, err := range w.onEveryDatabase(ctx, func(dialect.Session) error { return nil }) {
+		findings = append(findings, failureFinding("", err))
 	}
 	return findings
 }

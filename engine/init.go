@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
-	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/internal/yamltext"
 )
@@ -57,7 +56,7 @@ func workspaceText(connections []Connection) (string, error) {
 		if family == "" && len(unset) == 0 {
 			return "", fault.New(fault.Setup, "%s", unknownScheme(c.Name))
 		}
-		if control == "" && d == (postgres.Dialect{}) {
+		if control == "" && isPostgres(d) {
 			control = c.Name
 		}
 	}

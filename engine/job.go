@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,9 +28,6 @@ type Job struct {
 	// IgnoreUnknown passes over properties that the project does not know, as a notification's are.
 	IgnoreUnknown bool
 }
-
-// Param is a parameter as it is typed on a command line.
-type Param struct{ Name, Text string }
 
 type admission struct {
 	arguments operator.Arguments
@@ -108,7 +106,7 @@ func (a *admission) take(parameter Parameter, declared *operator.Parameter) (err
 	value := payload.Parameter(a.payload, parameter.Name)
 	switch given := value.Type != gjson.Null; {
 	case !given && parameter.Required:
-		return fmt.Errorf("it is required, and the payload lacks it")
+		return errors.New("it is required, and the payload lacks it")
 	case parameter.Data && given && value.Type != gjson.JSON:
 		return fmt.Errorf("found %s where an object or an array of objects belongs", payload.Describe(value))
 	case parameter.Data:
@@ -124,36 +122,4 @@ func (a *admission) take(parameter Parameter, declared *operator.Parameter) (err
 	}
 	a.arguments = append(a.arguments, argument)
 	return declared.Allows(argument.Value)
-}
-
-// Payload adds parameters typed on a command line to a payload, which may be empty.
-func (p *Project) Payload(base []byte, params []Param) ([]byte, error) {
-	if len(bytes.TrimSpace(base)) == 0 {
-		base = []byte("{}")
-	}
-	whole, err := payload.Parse(string(base))
-	if err != nil || len(params) == 0 {
-		return []byte(whole.Raw), err
-	}
-	if !whole.IsObject() {
-		return nil, fault.New(fault.BadPayload, "parameters can be added only to a JSON object, and the payload is %s", payload.Describe(whole))
-	}
-	var properties [][]byte
-	for key, value := range whole.ForEach {
-		if !slices.ContainsFunc(params, func(param Param) bool { return param.Name == key.Str }) {
-			properties = append(properties, []byte(key.Raw+":"+value.Raw))
-		}
-	}
-	for _, param := range params {
-		i := slices.Index(p.parameterNames(), param.Name)
-		if i < 0 {
-			return nil, p.unknownParameter(param.Name)
-		}
-		value, err := bus.Parse(bus.TypeNamed(p.Parameters[i].Type), param.Text)
-		if err != nil {
-			return nil, fault.New(fault.BadPayload, "parameter %s: %w", param.Name, err)
-		}
-		properties = append(properties, value.AppendJSON(append(bus.AppendJSONString(nil, param.Name), ':')))
-	}
-	return slices.Concat([]byte("{"), bytes.Join(properties, []byte(",")), []byte("}")), nil
 }

@@ -5,16 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
 	"github.com/millrace/millrace/engine/internal/dialect"
-	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/engine/internal/fault"
-	"github.com/millrace/millrace/engine/internal/names"
-	"github.com/millrace/millrace/engine/internal/operator"
-	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
 const (
@@ -68,6 +63,9 @@ func Load(dir string, options ...Option) (*Workspace, error) {
 	}
 	config.Decode(root, &w.settings, &problems)
 	w.connect(dialect.Options{Dir: dir, Tag: chosen.tag}, &problems)
+	if http := w.settings.HTTP; http != nil && http.Has("token") && strings.TrimSpace(http.Token) == "" {
+		problems.Add(http.At("token"), "the token is empty, and the web service never serves without one")
+	}
 	entries, err := os.ReadDir(filepath.Join(dir, projectsFolder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Wrap(fault.Setup, err)
@@ -92,37 +90,6 @@ func (w *Workspace) parse(file string, problems *config.Problems) (*config.Node,
 		return nil, ""
 	}
 	return config.Parse(file, text, problems), text
-}
-
-func (w *Workspace) connect(options dialect.Options, problems *config.Problems) {
-	for i, entry := range w.settings.Connections {
-		connection := operator.Connection{Name: entry.Key, URL: entry.Value}
-		if connection.Family, connection.Dialect = familyOf(entry.Value); connection.Dialect != nil {
-			w.pools = append(w.pools, runtx.NewPool(entry.Key, connection.Dialect, entry.Value, options))
-		}
-		if (connection.Dialect == postgres.Dialect{}) { // the queue and the listeners connect by themselves
-			w.settings.Connections[i].Value = postgres.DriverURL(entry.Value, options.Dir)
-		}
-		unset := slices.ContainsFunc(*problems, func(p config.Problem) bool { return p.Pos.Line == entry.Pos.Line })
-		if connection.Family == "" && !unset {
-			problems.Add(entry.Pos, "%s", unknownScheme(entry.Key))
-		}
-		if strayPassword.MatchString(entry.Value) {
-			problems.Add(entry.Pos, "connection %q has password= in the name of its database, where errors would show it; write USER:PASSWORD@ before the host", entry.Key)
-		}
-		w.connections = append(w.connections, connection)
-	}
-	control, at := w.settings.Control, w.settings.At("control")
-	switch connection := (&operator.Scope{Connections: w.connections}).Lookup(control); {
-	case control == "":
-	case connection == nil:
-		problems.Add(at, "control must name one of the connections%s", names.Hint(control, w.settings.Connections.Keys()))
-	case connection.Family != "" && connection.Dialect != postgres.Dialect{}:
-		problems.Add(at, "control must be a PostgreSQL connection, and %q is not", control)
-	}
-	if http := w.settings.HTTP; http != nil && http.Has("token") && strings.TrimSpace(http.Token) == "" {
-		problems.Add(http.At("token"), "the token is empty, and the web service never serves without one")
-	}
 }
 
 // checkProjects checks what projects say of each other.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/runtx"
@@ -53,28 +52,6 @@ func (w *Workspace) Reset(ctx context.Context, request ResetRequest) (ResetResul
 		})
 	}
 	return result, err
-}
-
-func (p *Project) branchesWith(params []Param) ([]operator.Arguments, error) {
-	branches := p.branches()
-	for _, param := range params {
-		declared := p.settings.Parameters.Get(param.Name)
-		if declared == nil {
-			return nil, fault.Wrap(fault.Setup, p.unknownParameter(param.Name))
-		}
-		if !slices.Contains(p.graph.Scope.Branching, param.Name) {
-			return nil, fault.New(fault.Setup, "parameter %s chooses no connection, source or table, so all its values are reset together; leave it out", param.Name)
-		}
-		value, err := bus.Parse(declared.Type.Type, param.Text)
-		if err == nil {
-			err = declared.Allows(value)
-		}
-		if err != nil {
-			return nil, fault.New(fault.Setup, "parameter %s: %w", param.Name, err)
-		}
-		branches = slices.DeleteFunc(branches, func(a operator.Arguments) bool { return a.Get(param.Name).Value.KeyText() != value.KeyText() })
-	}
-	return branches, nil
 }
 
 // reset commits the source before the target: a crash between them delivers rows again, and loses none.

@@ -11,7 +11,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/graph"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/runtx"
-	"github.com/millrace/millrace/internal/faultpoint"
 )
 
 // Request asks for one run.
@@ -113,20 +112,6 @@ func (w *Workspace) plan(project *Project, arguments operator.Arguments, request
 		plan.Locks = []string{"project " + project.Lock + plan.Branch}
 	}
 	return plan
-}
-
-// within does work under a run's locks, and undoes what it leaves uncommitted.
-func (w *Workspace) within(ctx context.Context, plan runtx.Plan, work func(*runtx.Run) error) error {
-	run, err := runtx.Start(ctx, plan)
-	if err == nil {
-		faultpoint.Reach(faultpoint.Locked)
-		err = work(run)
-	}
-	if cause := context.Cause(ctx); err != nil && cause != nil && !fault.Is(err, fault.OutcomeUnknown) {
-		err = cause
-	}
-	run.Close(ctx, err)
-	return err
 }
 
 // pendingWork returns what the receipts leave to do. If that is nothing, the result is the one that was stored.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/names"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/operator/sqlout"
-	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
 // Target is a table that the workspace writes.
@@ -81,15 +79,4 @@ func (w *Workspace) Target(name string) (Target, error) {
 		return Target{}, fault.New(fault.Setup, "%q could be %s; name one of them", name, strings.Join(alike, " or "))
 	}
 	return Target{}, fault.New(fault.Setup, "no project writes a table %q%s", name, names.Hint(name, known))
-}
-
-// onTable lends a session and the table's description, outside any project's lock, and commits what work writes.
-func (w *Workspace) onTable(ctx context.Context, t Target, work func(*runtx.Target, *dialect.Table) error) error {
-	return w.onTarget(ctx, t.Connection, func(target *runtx.Target) error {
-		table, err := target.Describe(ctx, dialect.ParseName(t.Table))
-		if err != nil {
-			return err
-		}
-		return work(target, table)
-	})
 }

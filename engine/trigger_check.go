@@ -10,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/millrace/millrace/engine/internal/config"
-	"github.com/millrace/millrace/engine/internal/dialect/postgres"
 	"github.com/millrace/millrace/engine/internal/names"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/operator/input"
@@ -138,14 +137,10 @@ func (c triggerChecker) postgres(place config.Place, name string) string {
 		c.Errorf(at, "set connection here, or control in millrace.yaml")
 		return ""
 	}
-	var known []string
-	for _, connection := range c.Connections {
-		known = append(known, connection.Name)
-	}
 	switch connection := c.Lookup(name); {
 	case connection == nil && place.Has("connection"):
-		c.Errorf(at, "millrace.yaml has no connection %q%s", name, names.Hint(name, known))
-	case connection != nil && connection.Family != "" && connection.Dialect != postgres.Dialect{}:
+		c.Errorf(at, "millrace.yaml has no connection %q%s", name, names.Hint(name, c.ConnectionNames()))
+	case connection != nil && connection.Family != "" && !isPostgres(connection.Dialect):
 		c.Errorf(at, "connection %q is not PostgreSQL, which this trigger needs; for other databases use a schedule", name)
 	}
 	return name

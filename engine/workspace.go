@@ -78,17 +78,7 @@ func (w *Workspace) Project(name string) (*Project, error) {
 
 // Evict ends, on every database, the sessions of the workspace that was loaded WithSessionTag(tag), and so frees their locks.
 func (w *Workspace) Evict(ctx context.Context, tag string) error {
-	results := make(chan error, len(w.pools))
-	for _, pool := range w.pools {
-		go func() {
-			results <- pool.With(ctx, func(session dialect.Session) error { return session.Evict(ctx, tag) })
-		}()
-	}
-	var failures []error
-	for range w.pools {
-		failures = append(failures, <-results)
-	}
-	return errors.Join(failures...)
+	return errors.Join(w.onEveryDatabase(ctx, func(session dialect.Session) error { return session.Evict(ctx, tag) })...)
 }
 
 // Close ends the idle database sessions. Runs in progress go on, and end theirs when they finish.

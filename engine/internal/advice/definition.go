@@ -21,7 +21,7 @@ func (db *Database) Definitions() (definitions []string) {
 		text.Comment(fmt.Sprintf("%s: table %s", w.operator, w.Table.Name))
 		text.Block("definition:", func() {
 			for _, c := range w.Table.Columns {
-				if !c.Computed && c.Name != dictionary.EntryColumn && c.Name != dictionary.RunColumn {
+				if !c.Computed && !dictionary.IsTracking(c.Name) {
 					text.Line(yamltext.Scalar(c.Name) + ": {" + strings.Join(w.define(c), ", ") + "}")
 				}
 			}

@@ -81,28 +81,6 @@ func Take(ctx context.Context, subject Subject) *Survey {
 	return s
 }
 
-// rehearse opens every operator, without the project's lock and without moving a row.
-func (s *Survey) rehearse(ctx context.Context) {
-	plan := s.subject.Plan
-	plan.DryRun, plan.Rehearsal, plan.Locks = true, &s.rehearsal, nil
-	plan.Jobs = []int64{0} // a run from the queue needs the receipts too
-	run, err := runtx.Start(ctx, plan)
-	s.fail(err)
-	defer func() { run.Close(ctx, errors.Join(s.Failures...)) }()
-	if err != nil {
-		return
-	}
-	for i := range plan.Flags { // one at a time, since Settle stops at the first that fails
-		run.Flags = plan.Flags[i : i+1]
-		s.fail(run.Settle(ctx))
-	}
-	run.Flags = plan.Flags
-	s.fail(s.subject.Graph.Rehearse(ctx, operator.Env{Run: run, Arguments: s.subject.Arguments}, func(node *graph.Node, o graph.Opened) error {
-		s.opened[node] = opened{sqlout.Uses(o.Operator), sqlout.Statements(o.Operator)}
-		return s.probe(ctx, node, o)
-	})...)
-}
-
 // fail leaves out an error that an earlier failure already ends in.
 func (s *Survey) fail(errs ...error) {
 	for _, err := range errs {
@@ -110,17 +88,6 @@ func (s *Survey) fail(errs ...error) {
 			s.Failures = append(s.Failures, err)
 		}
 	}
-}
-
-func (s *Survey) probe(ctx context.Context, node *graph.Node, opened graph.Opened) (err error) {
-	switch prober, probes := opened.Operator.(operator.Prober); {
-	case !s.subject.Probe:
-	case probes:
-		err = prober.Probe(ctx)
-	case node.Traits.Reads != nil: // a server may name a query's columns before it looks at the rights
-		_, err = opened.Source.Next(ctx)
-	}
-	return err
 }
 
 func (s *Survey) database(ctx context.Context, connection string) (*Database, error) {

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"time"
 	"unsafe"
@@ -49,6 +50,12 @@ func IntValue(n int64) Value { return Value{typ: Int, n: n} }
 
 // FloatValue returns f as a Value.
 func FloatValue(f float64) Value { return Value{typ: Float, n: int64(math.Float64bits(f))} }
+
+// Float32Value keeps the digits that a 32-bit float shows: 0.1, not 0.10000000149011612.
+func Float32Value(f float32) Value {
+	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'g', -1, 32), 64) // what strconv writes, it reads
+	return FloatValue(wide)
+}
 
 // DecimalValue trusts plain to be digits with an optional minus and point, or
 // NaN, Infinity or -Infinity. Parse takes any other spelling.

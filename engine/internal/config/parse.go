@@ -1,53 +1,15 @@
 package config
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
-	"math"
-	"os"
-	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// Limits on one file.
-const (
-	MaxFileBytes = 1 << 20
-	MaxDepth     = 100
-	// MaxNodes counts values with every alias expanded.
-	MaxNodes = 200_000
-	MaxKeys  = 10_000
-)
-
-// ReadText reads a small text file as editors save it: a byte order mark is
-// honoured and dropped, and CRLF becomes LF.
-func ReadText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
-	switch {
-	case err != nil:
-		return "", err
-	case len(data) > MaxFileBytes:
-		return "", errors.New("the file is larger than 1 MiB; split it")
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return "", errors.New("the file is not UTF-8 text; save it as UTF-8")
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
-}
 
 // Parse reads one YAML document, and expands ${NAME} and ${NAME:-default} in
 // its values afterwards, so that a variable cannot change its structure. It
@@ -91,59 +53,6 @@ func Parse(file, text string, problems *Problems) *Node {
 		return &Node{Pos: Pos{file, 1, 1}}
 	}
 	return root
-}
-
-// tooDeep finds runaway nesting before the parser, whose cost grows with its square.
-func tooDeep(tokens token.Tokens) *token.Token {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if brackets+dashes > MaxDepth {
-			return t
-		}
-	}
-	return nil
-}
-
-// tooCostly finds what would keep the parser busy for long: its cost grows with the
-// square of a mapping's keys, and it gives each value a copy of all the keys above it.
-func tooCostly(tokens token.Tokens) (*token.Token, string) {
-	const mostPathBytes = 32 << 20
-	type key struct{ brackets, column, pathBytes int }
-	above := []key{{brackets: math.MinInt}}
-	brackets, keys, pathBytes := 0, 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		}
-		isKey := t.NextType() == token.MappingValueType
-		for last := above[len(above)-1]; last.brackets > brackets ||
-			isKey && last.brackets == brackets && (brackets > 0 || last.column >= t.Position.Column); last = above[len(above)-1] {
-			above = above[:len(above)-1]
-		}
-		if isKey {
-			keys++
-			above = append(above, key{brackets, t.Position.Column, above[len(above)-1].pathBytes + len(t.Value)})
-		}
-		if pathBytes += above[len(above)-1].pathBytes; pathBytes > mostPathBytes {
-			return t, "the keys above this value are too long for so many values; shorten them"
-		} else if keys > MaxKeys {
-			return t, fmt.Sprintf("the file has more than %d keys; split it", MaxKeys)
-		}
-	}
-	return nil, ""
 }
 
 type anchor struct {
@@ -258,23 +167,4 @@ func (p *nodeParser) mapping(at Pos, pairs []*ast.MappingValueNode, depth int) *
 		}
 	}
 	return mapping
-}
-
-// A variable after a dollar sign is left alone: it is the inside of a dollar-quoted string.
-var variable = regexp.MustCompile(`(\$?)\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}`)
-
-func (p *nodeParser) expand(at Pos, text string) string {
-	return variable.ReplaceAllStringFunc(text, func(whole string) string {
-		parts := variable.FindStringSubmatch(whole)
-		value, set := os.LookupEnv(parts[2])
-		switch {
-		case parts[1] != "":
-			return whole
-		case value == "" && parts[3] != "":
-			return parts[3][2:]
-		case !set:
-			p.problems.Add(at, "the environment variable %s is not set; set it, or write ${%[1]s:-default}", parts[2])
-		}
-		return value
-	})
 }

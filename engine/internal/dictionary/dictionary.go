@@ -111,6 +111,9 @@ func keyOf(d dialect.Dialect, stored, table *dialect.Table) (key []*dialect.Colu
 	return key
 }
 
+// IsTracking reports a column that Millrace adds to a target table, and fills itself.
+func IsTracking(column string) bool { return column == EntryColumn || column == RunColumn }
+
 // TrackingDDL adds the tracking columns that a table lacks.
 func TrackingDDL(d dialect.Dialect, table *dialect.Table) (ddl []string) {
 	for _, name := range []string{EntryColumn, RunColumn} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dictionary"
 )
 
 // folded is equal for InvoiceLine, invoice_line and "Invoice line".
@@ -30,15 +31,12 @@ func stem(name dialect.Name) string {
 	return word
 }
 
-// tracking reports a column that Millrace fills itself.
-func tracking(c *dialect.Column) bool { return strings.HasPrefix(c.Name, "__gravity_") }
-
 func (d *drafter) offers(t *table, c *dialect.Column) bool {
-	return c != d.flag && !tracking(c) && !slices.Contains(t.sourceLink.Columns, c.Name)
+	return c != d.flag && !dictionary.IsTracking(c.Name) && !slices.Contains(t.sourceLink.Columns, c.Name)
 }
 
 func (t *table) takes(c *dialect.Column) bool {
-	return (t.create || !c.Computed) && !tracking(c) && !slices.Contains(t.targetLink.Columns, c.Name)
+	return (t.create || !c.Computed) && !dictionary.IsTracking(c.Name) && !slices.Contains(t.targetLink.Columns, c.Name)
 }
 
 // matchColumns pairs columns by the strictest likeness of names that finds a partner, and at last the two keys.

@@ -32,14 +32,14 @@ type flagSource struct {
 func (b *binding) match() []int { return b.identity[:len(b.setup.Match)] }
 
 func (s *step) bindFlags(from int, entered bus.Schema) error {
-	feeder, left := s.node.Edges[from].Node, entered
+	left := entered
 	if from == 0 {
 		left = s.schema(operator.Main)
 	}
 	for _, setup := range s.run.graph.setups() {
 		own := slices.ContainsFunc(s.node.SetupInput, func(mine SetupInput) bool { return mine.Place == setup.Place })
 		flags := flagsFor(s.env.Run.Flags, setup, s.env.Arguments)
-		if flags == nil || feeder != setup.input && !slices.Contains(feeder.upstream(), setup.input) {
+		if flags == nil || !s.node.Edges[from].carries(setup.input) {
 			continue
 		}
 		b := &binding{setup: setup, flags: flags, own: own}

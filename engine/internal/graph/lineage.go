@@ -72,7 +72,3 @@ func (s *SetupInput) checkLineage(output *Node, c *operator.Checker) {
 		}
 	}
 }
-
-func (e Edge) carries(input *Node) bool {
-	return e.Node == input || slices.Contains(e.Node.upstream(), input)
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/operator"
 	"github.com/millrace/millrace/engine/internal/runtx"
 )
@@ -80,4 +81,35 @@ func (g *Graph) Plan(plan *runtx.Plan, arguments operator.Arguments, control str
 		branch = append(branch, name+"="+arguments.Get(name).Value.KeyText())
 	}
 	plan.Branch = strings.Join(branch, " ")
+}
+
+// flagsFor returns the collector of a setup_input's table, or nil.
+func flagsFor(all []*runtx.Flags, s *SetupInput, arguments operator.Arguments) *runtx.Flags {
+	for _, f := range all {
+		if f.Connection == s.Connection().In(arguments) && strings.EqualFold(f.Table.String(), dialect.ParseName(s.Table.In(arguments)).String()) {
+			return f
+		}
+	}
+	return nil
+}
+
+func (g *Graph) flags(arguments operator.Arguments) []*runtx.Flags {
+	var all []*runtx.Flags
+	for _, s := range g.setups() {
+		f := flagsFor(all, s, arguments)
+		if f == nil {
+			f = &runtx.Flags{
+				Connection: s.Connection().In(arguments), Table: dialect.ParseName(s.Table.In(arguments)),
+				Match: s.Match.Keys(), Version: s.Version.Keys(), RowVersion: len(s.Version) == 0,
+			}
+			all = append(all, f)
+		}
+		f.RowVersion = f.RowVersion && s.unchanged
+		for _, column := range slices.Concat(s.Set.Keys(), s.OnReject.Keys()) {
+			if !slices.Contains(f.Set, column) {
+				f.Set = append(f.Set, column)
+			}
+		}
+	}
+	return all
 }

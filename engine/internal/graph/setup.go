@@ -5,9 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
-	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/operator"
-	"github.com/millrace/millrace/engine/internal/runtx"
 )
 
 // SetupInput marks source rows as retrieved.
@@ -122,35 +120,4 @@ func (g *Graph) checkFlagsAgree(c *operator.Checker) {
 			}
 		}
 	}
-}
-
-// flagsFor returns the collector of a setup_input's table, or nil.
-func flagsFor(all []*runtx.Flags, s *SetupInput, arguments operator.Arguments) *runtx.Flags {
-	for _, f := range all {
-		if f.Connection == s.Connection().In(arguments) && strings.EqualFold(f.Table.String(), dialect.ParseName(s.Table.In(arguments)).String()) {
-			return f
-		}
-	}
-	return nil
-}
-
-func (g *Graph) flags(arguments operator.Arguments) []*runtx.Flags {
-	var all []*runtx.Flags
-	for _, s := range g.setups() {
-		f := flagsFor(all, s, arguments)
-		if f == nil {
-			f = &runtx.Flags{
-				Connection: s.Connection().In(arguments), Table: dialect.ParseName(s.Table.In(arguments)),
-				Match: s.Match.Keys(), Version: s.Version.Keys(), RowVersion: len(s.Version) == 0,
-			}
-			all = append(all, f)
-		}
-		f.RowVersion = f.RowVersion && s.unchanged
-		for _, column := range slices.Concat(s.Set.Keys(), s.OnReject.Keys()) {
-			if !slices.Contains(f.Set, column) {
-				f.Set = append(f.Set, column)
-			}
-		}
-	}
-	return all
 }

@@ -176,3 +176,10 @@ func (s *step) close() {
 		s.held[i].Close()
 	}
 }
+
+func (s *step) publish(ctx context.Context) error {
+	if finisher, ok := s.operator.(operator.Finisher); ok && !s.env.Run.DryRun {
+		return finisher.Finish(ctx)
+	}
+	return nil
+}

@@ -1,53 +1,12 @@
 package operator
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
-	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/names"
 )
-
-// Connection is one of a workspace's connections.
-type Connection struct {
-	Name string
-	// URL may hold a password: it goes to a driver, and nowhere else.
-	URL string
-	// Family is "sql", "mongodb" or "smtp".
-	Family string
-	// Dialect is set for the family "sql".
-	Dialect dialect.Dialect
-}
-
-// Scope is the workspace and project around an operator.
-type Scope struct {
-	// Dir is the workspace's folder.
-	Dir         string
-	Connections []Connection
-	Declared    config.Map[Parameter]
-	// Branching lists the parameters that choose a connection, source or table.
-	Branching []string
-	// Incremental is true in a project with setup_input or a cursor. It is known only after every Check.
-	Incremental bool
-}
-
-// Path resolves a path that a project names.
-func (s *Scope) Path(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(s.Dir, path)
-}
-
-// Lookup returns the connection of that name, or nil.
-func (s *Scope) Lookup(name string) *Connection {
-	if i := slices.IndexFunc(s.Connections, func(c Connection) bool { return c.Name == name }); i >= 0 {
-		return &s.Connections[i]
-	}
-	return nil
-}
 
 // Checker is what Settings.Check works with.
 type Checker struct {
@@ -97,15 +56,11 @@ func (c *Checker) Choices(choice Choice) []string {
 
 // Connection checks that a choice names only connections of a family, and returns them.
 func (c *Checker) Connection(choice Choice, family string) []Connection {
-	var known []string
-	for _, connection := range c.Connections {
-		known = append(known, connection.Name)
-	}
 	var found []Connection
 	for _, name := range c.Choices(choice) {
 		switch connection := c.Lookup(name); {
 		case connection == nil:
-			c.Errorf(choice.Pos(), "millrace.yaml has no connection %q%s", name, names.Hint(name, known))
+			c.Errorf(choice.Pos(), "millrace.yaml has no connection %q%s", name, names.Hint(name, c.ConnectionNames()))
 		case connection.Family == family:
 			found = append(found, *connection)
 		case connection.Family != "": // a bad URL was reported where it stands

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -59,74 +58,10 @@ type Wiring interface {
 	SourceKeys() [][]int
 }
 
-// Counts are what an operator did.
-type Counts struct {
-	// In and Out count the rows that it took and that left by Main.
-	In, Out int64
-
-	Read, Inserted, Updated, Deleted, Skipped, Rejected int64
-
-	committed *Counts
-}
-
-// MarkCommitted notes that what was counted so far outlasts a failure of the run.
-func (c *Counts) MarkCommitted() {
-	c.committed = nil
-	c.committed = new(*c)
-}
-
-// Committed is what is left of the counts when the run fails.
-func (c *Counts) Committed() Counts {
-	left := Counts{}
-	if c.committed != nil {
-		left = *c.committed
-	}
-	left.In, left.Out, left.Read = c.In, c.Out, c.Read
-	return left
-}
-
-// Add adds other to c.
-func (c *Counts) Add(other Counts) {
-	c.In += other.In
-	c.Out += other.Out
-	c.Read += other.Read
-	c.Inserted += other.Inserted
-	c.Updated += other.Updated
-	c.Deleted += other.Deleted
-	c.Skipped += other.Skipped
-	c.Rejected += other.Rejected
-}
-
 // Connection returns the connection that a checked choice stands for.
 func (e *Env) Connection(choice Choice) *Connection { return e.Lookup(choice.In(e.Arguments)) }
 
 // Target returns the run's session on a database. It sees what the run has written there.
 func (e *Env) Target(ctx context.Context, choice Choice) (*runtx.Target, error) {
 	return e.Run.Target(ctx, choice.In(e.Arguments))
-}
-
-// RejectSchema is the columns that leave by the port "rejects": those that entered, and the cause.
-func RejectSchema(entered bus.Schema) bus.Schema {
-	schema, _ := entered.With(bus.Column{Name: "error", Type: bus.String})
-	return schema
-}
-
-// WithCauses returns rows in the columns of RejectSchema.
-func WithCauses(entered *bus.Batch, causes *bus.Vector) *bus.Batch {
-	schema := RejectSchema(entered.Schema)
-	vectors := make([]*bus.Vector, len(schema))
-	copy(vectors, entered.Vectors)
-	vectors[schema.Index("error")] = causes
-	return entered.With(schema, vectors)
-}
-
-// StateName names a value that a project keeps between runs. It starts with its kind and its branch.
-func StateName(kind, branch string, parts ...string) string {
-	return strings.TrimSpace(kind + " [" + branch + "] " + strings.Join(parts, " "))
-}
-
-// IsStateOf reports whether a StateName, of any kind, is that branch's.
-func IsStateOf(name, branch string) bool {
-	_, rest, _ := strings.Cut(name, " ")
-	return strings.HasPrefix(rest+" ", "["+branch+"] ")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/names"
 )
@@ -114,12 +115,7 @@ func (s *session) readIndexes(ctx context.Context, table *dialect.Table, where s
 	}
 	rows, err := s.all(ctx, "SELECT index_name, column_name, non_unique, index_type = 'BTREE' AND "+usable+
 		" FROM information_schema.statistics"+where+" ORDER BY CAST(index_name AS BINARY), seq_in_index")
-	for len(rows) > 0 {
-		first := rows[0]
-		var columns []*dialect.Column // nil for an expression
-		for ; len(rows) > 0 && rows[0][0] == first[0]; rows = rows[1:] {
-			columns = append(columns, table.Column(rows[0][1].Str()))
-		}
+	for first, columns := range stdsql.Indexes(table, rows) {
 		if columns[0] != nil && number(first[3]) == 1 {
 			c := codecOf(columns[0])
 			c.leads = append(c.leads, first[0].Str())

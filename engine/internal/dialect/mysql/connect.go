@@ -33,9 +33,7 @@ type session struct {
 	token string
 	// irreversible is the last table written in this Try whose engine cannot roll back.
 	irreversible *dialect.Table
-	// harmless is the last SQL that Exec found not to commit.
-	harmless string
-	inserts  map[shape]stdsql.Prepared
+	inserts      map[shape]stdsql.Prepared
 	// buffer is reused for the text of statements.
 	buffer []byte
 }
@@ -82,18 +80,11 @@ func open(ctx context.Context, config *gomysql.Config) (*session, error) {
 		s.socket, err = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address)
 		return watched{s.socket, &s.watch}, err
 	}
-	// The driver's own timeout ends with the dial, and a frozen server accepts but never greets.
-	limited, cancel := context.WithTimeout(ctx, config.Timeout)
-	defer cancel()
-	err := s.handshake(limited)
-	switch {
-	case err == nil:
+	err := stdsql.LogIn(ctx, config.Timeout, s.handshake)
+	if err == nil {
 		return s, nil
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case limited.Err() != nil:
-		err = fault.New(fault.Unavailable, "no answer within %s", config.Timeout)
-	case fault.Is(err, fault.Failed):
+	}
+	if fault.Is(err, fault.Failed) && ctx.Err() == nil {
 		err = fault.Wrap(fault.Setup, err)
 	}
 	return nil, fmt.Errorf("connect to MySQL at %s, database %s, as %s: %w", config.Addr, config.DBName, config.User, err)
@@ -109,7 +100,7 @@ func (s *session) handshake(ctx context.Context) error {
 		return classify(err)
 	}
 	s.Conn = stdsql.New(raw, stdsql.Driver{
-		Classify: classify, EndsTransaction: s.endsTransaction, Arg: argument, Column: resultColumn,
+		Classify: classify, Guard: refuseCommits, EndsTransaction: s.endsTransaction, Arg: argument, Column: resultColumn,
 		Abandon:   func() { _ = s.socket.Close() },
 		Savepoint: "SAVEPOINT %s", Undo: "ROLLBACK TO SAVEPOINT %s",
 		Commit: "COMMIT; " + afterTransaction, Rollback: "ROLLBACK; " + afterTransaction,

@@ -15,6 +15,7 @@ import (
 
 // insert uses multi-row INSERTs for every method: LOAD DATA LOCAL turns errors into warnings.
 func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Written, error) {
+	s.noteWrite(set.Table)
 	written := dialect.Written{Affected: int64(set.Rows), Generated: stdsql.Vectors(len(set.Generate))}
 	if s.mariaDB && len(set.Generate) > 0 {
 		returning := " RETURNING " + dialect.QuoteAll(Dialect{}, dialect.ColumnNames(set.Generate))

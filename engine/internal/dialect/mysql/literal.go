@@ -1,15 +1,12 @@
 package mysql
 
 import (
-	"database/sql/driver"
 	"encoding/base64"
 	"encoding/hex"
 	"strconv"
 
 	"github.com/millrace/millrace/engine/internal/bus"
-	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
-	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // Most sets travel as SQL text, which has no limit on parameters and costs no
@@ -104,41 +101,4 @@ func appendEscapedTwice(dst []byte, s string) []byte {
 		}
 	}
 	return dst
-}
-
-// argument binds a value that no column has fitted.
-func argument(arg dialect.Arg) (driver.Value, error) {
-	v := arg.Value
-	if !v.Finite() {
-		return nil, fault.New(fault.BadData, "MySQL cannot hold %s", v)
-	}
-	if v.Type() == bus.Decimal { // as text, a whole number could meet an integer column as a double
-		if n, err := strconv.ParseInt(v.Str(), 10, 64); err == nil {
-			return n, nil
-		}
-		if n, err := strconv.ParseUint(v.Str(), 10, 64); err == nil {
-			return n, nil
-		}
-	}
-	return parameter(v), nil
-}
-
-func parameter(v bus.Value) driver.Value {
-	switch v.Type() {
-	case bus.Untyped:
-		return nil
-	case bus.Bool, bus.Int:
-		return v.Int()
-	case bus.Float:
-		return v.Float()
-	case bus.Bytes:
-		if v.Str() == "" {
-			return []byte{} // nil would be null
-		}
-		return v.Bytes()
-	case bus.TimestampTZ:
-		return stdsql.As(v, bus.Timestamp).Text()
-	default:
-		return v.Text()
-	}
 }

@@ -1,15 +1,8 @@
 package mysql
 
 import (
-	"bytes"
 	"context"
-	"database/sql/driver"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -52,85 +45,3 @@ func (s *session) collect(ctx context.Context, sql string, columns []*dialect.Co
 
 // number reads a count of the server's, whichever numeric type it has. Null is 0.
 func number(v bus.Value) int { return int(stdsql.As(v, bus.Int).Int()) }
-
-func resultColumn(t stdsql.ColumnType, statement dialect.Statement) (bus.Column, stdsql.Decode) {
-	name := strings.ToLower(strings.TrimPrefix(t.DatabaseType, "UNSIGNED "))
-	column := bus.Column{Type: busType(name), Padded: name == "char"}
-	switch {
-	case t.DatabaseType == "UNSIGNED BIGINT":
-		return bus.Column{Type: bus.Decimal, Precision: unsignedDigits}, decodeDecimal
-	case name == "bit":
-		return column, decodeBits
-	case column.Type == bus.Decimal:
-		column.Precision, column.Scale = int(t.Precision), int(t.Scale)
-		return column, decodeDecimal
-	case column.Type == bus.Time || column.Type.Dated():
-		return column, temporalDecoder(t.Name, column.Type, statement.ZeroDatesAsNull)
-	}
-	return column, func(into *bus.Vector, value driver.Value) {
-		switch value := value.(type) {
-		case int64:
-			into.Append(bus.IntValue(value))
-		case float64:
-			into.Append(bus.FloatValue(value))
-		case float32:
-			into.Append(widen(value))
-		case []byte:
-			into.AppendText(column.Type, value)
-		default:
-			into.Append(bus.Invalid(fmt.Sprintf("column %s: the driver gave a %T", t.Name, value)))
-		}
-	}
-}
-
-// widen keeps the digits that a FLOAT shows, so that 0.1 stays 0.1.
-func widen(f float32) bus.Value {
-	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'e', -1, 32), 64) // what strconv writes, it reads
-	return bus.FloatValue(wide)
-}
-
-func decodeDecimal(into *bus.Vector, value driver.Value) {
-	digits, ok := value.([]byte)
-	if !ok {
-		digits = fmt.Append(nil, value)
-	}
-	for len(digits) > 1 && digits[0] == '0' && digits[1] != '.' { // ZEROFILL
-		digits = digits[1:]
-	}
-	into.AppendText(bus.Decimal, digits)
-}
-
-func decodeBits(into *bus.Vector, value driver.Value) {
-	var n uint64
-	bits, _ := value.([]byte)
-	for _, b := range bits {
-		n = n<<8 | uint64(b)
-	}
-	if n > math.MaxInt64 {
-		into.Append(bus.Invalid(fmt.Sprintf("the BIT value %d is too large for an integer; select CAST(column AS UNSIGNED)", n)))
-		return
-	}
-	into.Append(bus.IntValue(int64(n)))
-}
-
-func temporalDecoder(column string, t bus.Type, zeroAsNull bool) stdsql.Decode {
-	layout := time.DateTime
-	if t == bus.Date {
-		layout = time.DateOnly
-	}
-	return func(into *bus.Vector, value driver.Value) {
-		raw, _ := value.([]byte)
-		if t == bus.Time {
-			into.Append(stdsql.As(bus.StringValue(string(raw)), t))
-			return
-		}
-		switch at, err := time.Parse(layout, string(raw)); {
-		case err == nil && at.Year() > 0:
-			into.Append(bus.FromTime(t, at))
-		case zeroAsNull && (bytes.HasPrefix(raw, []byte("0000")) || bytes.Contains(raw, []byte("-00"))):
-			into.Append(bus.Null)
-		default:
-			into.Append(bus.Invalid(fmt.Sprintf("column %s holds %s, which is no date; mend it, or read zero dates as null with zero_dates: set_null", column, raw)))
-		}
-	}
-}

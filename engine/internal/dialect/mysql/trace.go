@@ -1,13 +1,12 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
-	"net"
-	"slices"
+	"crypto/rand"
+	"strings"
 
-	gomysql "github.com/go-sql-driver/mysql"
-
-	"github.com/millrace/millrace/engine/internal/dialect/stall"
+	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // Trace implements dialect.Traceable.
@@ -16,39 +15,41 @@ func (s *session) Trace() string { return s.token }
 // End implements dialect.Traceable.
 func (s *session) End(ctx context.Context, trace string) error { return s.Evict(ctx, trace) }
 
-type watched struct {
-	net.Conn
-	watch *stall.Watch
+// tagLock names the lock by which a connection bears a tag. Unlike connection
+// attributes, locks can be seen without a grant or performance_schema.
+func tagLock(tag, connection string) string {
+	return "CONCAT(" + text("m:"+tag+":") + ", " + connection + ")"
 }
 
-func (w watched) Read(into []byte) (int, error)  { return w.watch.Read(w.Conn, into) }
-func (w watched) Write(data []byte) (int, error) { return w.watch.Write(w.Conn, data) }
+func (s *session) mark(ctx context.Context, tag string) error {
+	s.token = rand.Text()
+	err := s.Run(ctx, "DO GET_LOCK("+tagLock(s.token, "CONNECTION_ID()")+", 0), GET_LOCK("+tagLock(cmp.Or(tag, s.token), "CONNECTION_ID()")+", 0)")
+	if fault.Is(err, fault.Setup) {
+		return nil // a cluster without named locks can still be a source
+	}
+	return err
+}
 
-// serverName tells apart the servers behind one balancer.
-const serverName = "CONCAT_WS(':', @@hostname, @@port, @@server_id)"
-
-// waitsForClient has the states, on MySQL and MariaDB, of a statement that is held up by the network.
-var waitsForClient = []string{"Sending to client", "Receiving from client", "Writing to net", "Reading from net"}
-
-func (s *session) startWatch(config *gomysql.Config) {
-	s.watch.Start(func(ctx context.Context) bool {
-		other, err := open(ctx, config)
-		if err != nil {
-			return false
+// Evict implements dialect.Session. An account may always end its own sessions.
+func (s *session) Evict(ctx context.Context, tag string) error {
+	// information_schema.processlist fails while any session runs a statement that is not valid text.
+	rows, err := s.all(ctx, "SHOW PROCESSLIST")
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row[0].Text()
+	}
+	rows, err = s.all(ctx, "SELECT id FROM JSON_TABLE('["+strings.Join(ids, ",")+"]', '$[*]' COLUMNS (id bigint PATH '$')) j"+
+		" WHERE id <> CONNECTION_ID() AND IS_USED_LOCK("+tagLock(tag, "id")+") = id")
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if err := s.Run(ctx, "KILL "+row[0].Text()); err != nil && errorNumber(err) != noSuchThread {
+			return err
 		}
-		defer other.Close()
-		if other.server != s.server {
-			return false
-		}
-		const id, command, state = 0, 4, 6
-		sessions, err := other.all(ctx, "SHOW PROCESSLIST")
-		seesItself := false // A proxy may answer with a list of its own.
-		for _, row := range sessions {
-			if row[id].Text() == s.id {
-				return row[command].Text() == "Sleep" || slices.Contains(waitsForClient, row[state].Text())
-			}
-			seesItself = seesItself || row[id].Text() == other.id
-		}
-		return err == nil && seesItself
-	}, func() { _ = s.socket.Close() })
+	}
+	return nil
 }

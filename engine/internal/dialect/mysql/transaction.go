@@ -39,6 +39,12 @@ func (s *session) Try(ctx context.Context, work func() error) error {
 	return err
 }
 
+func (s *session) noteWrite(table *dialect.Table) {
+	if table.NonTransactional {
+		s.irreversible = table
+	}
+}
+
 // Flagging implements dialect.Transactions. A user's triggers can test @millrace_writing.
 func (s *session) Flagging(ctx context.Context) error {
 	return s.Run(ctx, "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1, @millrace_writing = 1")

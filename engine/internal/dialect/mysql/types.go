@@ -119,7 +119,7 @@ func (c *codec) Admit(v bus.Value) (bus.Value, error) {
 		fits = stored.Duration().Abs() <= longestTime
 	case c.single:
 		narrow := float32(v.Float())
-		stored, fits = widen(narrow), !math.IsInf(float64(narrow), 0) && (narrow != 0 || v.Float() == 0)
+		stored, fits = bus.Float32Value(narrow), !math.IsInf(float64(narrow), 0) && (narrow != 0 || v.Float() == 0)
 		if whole := v.Float() == math.Trunc(v.Float()); fits && whole { // the digits of a whole number may not change
 			fits = stored.Float() == v.Float() || float64(narrow) == v.Float()
 		}

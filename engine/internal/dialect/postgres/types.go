@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ var (
 			func(dst []byte, v bus.Value) []byte { return be.AppendUint32(dst, uint32(v.Int())) }},
 		pgtype.Int8OID:    {"int8", bus.Int, bus.NewWire(func(p string) bus.Value { return bus.IntValue(int64Of(p)) }), appendInt64},
 		pgtype.NumericOID: {"numeric", bus.Decimal, bus.NewWire(decodeNumeric), appendNumeric},
-		pgtype.Float4OID: {"float4", bus.Float, bus.NewWire(func(p string) bus.Value { return widen(math.Float32frombits(uint32(int32Of(p)))) }),
+		pgtype.Float4OID: {"float4", bus.Float, bus.NewWire(func(p string) bus.Value { return bus.Float32Value(math.Float32frombits(uint32(int32Of(p)))) }),
 			func(dst []byte, v bus.Value) []byte {
 				return be.AppendUint32(dst, math.Float32bits(float32(v.Float())))
 			}},
@@ -75,12 +74,6 @@ func int64Of(p string) int64           { return int64(be.Uint64([]byte(p[:8]))) 
 
 func appendStr(dst []byte, v bus.Value) []byte   { return append(dst, v.Str()...) }
 func appendInt64(dst []byte, v bus.Value) []byte { return be.AppendUint64(dst, uint64(v.Int())) }
-
-// widen keeps the digits that a real shows: 0.1, not 0.10000000149011612.
-func widen(f float32) bus.Value {
-	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(f), 'g', -1, 32), 64) // it parses what it formats
-	return bus.FloatValue(wide)
-}
 
 func decodeDate(p string) bus.Value {
 	switch days := int32Of(p); days {
@@ -212,7 +205,7 @@ func (c *codec) Admit(v bus.Value) (bus.Value, error) {
 		if math.IsInf(float64(narrow), 0) || narrow == 0 && v.Float() != 0 {
 			return v, fault.New(fault.BadData, "%s is out of range for real", v)
 		}
-		return widen(narrow), nil
+		return bus.Float32Value(narrow), nil
 	case c.bus == bus.Time && (v.Duration() < 0 || v.Duration() > 24*time.Hour):
 		return v, fault.New(fault.BadData, "%s is not a time of day", v)
 	case c.bus == bus.Time:

@@ -17,19 +17,7 @@ const fastParameters = 512
 
 // Apply implements dialect.Session. There are no round trips, so prepared statements are the fast path.
 func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
-	results := make([]dialect.Written, len(sets))
-	for i, set := range sets {
-		var err error
-		if set.Operation == dialect.Insert {
-			results[i], err = s.insert(ctx, set)
-		} else {
-			results[i].Affected, err = s.change(ctx, set)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	return stdsql.Apply(ctx, sets, s.insert, s.change)
 }
 
 // brief is the context for a statement that ends at once. For one that can be

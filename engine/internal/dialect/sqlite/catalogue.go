@@ -78,12 +78,7 @@ func (s *session) readIndexes(ctx context.Context, table *dialect.Table) error {
 	rows, err := s.all(ctx, `SELECT l.name, c.name, l."unique", l.origin FROM pragma_index_list($1) l, pragma_index_info(l.name) c
 		WHERE NOT l.partial ORDER BY l.seq, c.seqno`, table.Name.Table)
 	keyIndexed := false
-	for len(rows) > 0 {
-		first := rows[0]
-		var columns []*dialect.Column // nil for an expression
-		for ; len(rows) > 0 && rows[0][0] == first[0]; rows = rows[1:] {
-			columns = append(columns, table.Column(rows[0][1].Str()))
-		}
+	for first, columns := range stdsql.Indexes(table, rows) {
 		if columns[0] != nil {
 			codecOf(columns[0]).leads = true
 		}

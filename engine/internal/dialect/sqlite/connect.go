@@ -30,8 +30,7 @@ type connection interface {
 
 type session struct {
 	*stdsql.Conn
-	guard dialect.Guard
-	raw   connection
+	raw connection
 	// path has no symbolic link in it, so that every route to the file finds the same locks.
 	path  string
 	locks map[string]*flock.Flock
@@ -90,7 +89,7 @@ func open(ctx context.Context, path string) (*session, error) {
 	s := &session{raw: raw.(connection), locks: map[string]*flock.Flock{}}
 	s.raw.RegisterRollbackHook(func() { s.rolledBack = true })
 	s.Conn = stdsql.New(raw, stdsql.Driver{
-		Classify: classify, EndsTransaction: func(error) bool { return s.rolledBack }, Arg: argument, Column: resultColumn,
+		Classify: classify, Guard: refuseCommits, EndsTransaction: func(error) bool { return s.rolledBack }, Arg: argument, Column: resultColumn,
 		Savepoint: "SAVEPOINT %s", Undo: "ROLLBACK TO %s", Release: "RELEASE %s",
 		// The savepoint opens a transaction where none is left to roll back.
 		Commit: "COMMIT; " + afterTransaction, Rollback: "SAVEPOINT millrace; ROLLBACK; " + afterTransaction,

@@ -31,25 +31,6 @@ func (s *session) Flagging(ctx context.Context) error {
 	return s.Fail(ctx, err)
 }
 
-// Exec implements dialect.Statements.
-func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
-	if s.InTransaction() {
-		if err := s.guard.Check(Dialect{}.Traits().Syntax, statement.SQL); err != nil {
-			return 0, err
-		}
-	}
-	return s.Conn.Exec(ctx, statement)
-}
-
-// Parse implements dialect.Session. The driver would compile only the first of several statements.
-func (s *session) Parse(ctx context.Context, statement dialect.Statement) error {
-	syntax := Dialect{}.Traits().Syntax
-	if err := s.guard.Check(syntax, statement.SQL); err != nil {
-		return err
-	}
-	return s.Compile(ctx, syntax.Split(statement.SQL), len(statement.Args))
-}
-
 // Alter implements dialect.Statements. The statements take effect together or not at all.
 func (s *session) Alter(ctx context.Context, ddl []string) error {
 	if s.InTransaction() {

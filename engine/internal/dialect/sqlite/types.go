@@ -143,25 +143,11 @@ func asNumber(v bus.Value) (value driver.Value, exact bool) {
 
 // stored is v as the driver takes it for this column.
 func (c *codec) stored(v bus.Value) driver.Value {
-	switch v.Type() {
-	case bus.Untyped:
-		return nil
-	case bus.Bool, bus.Int:
-		return v.Int()
-	case bus.Float:
-		return v.Float()
-	case bus.Bytes:
-		if v.Str() == "" {
-			return []byte{} // nil would be null
-		}
-		return v.Bytes()
-	case bus.Decimal:
-		if !c.text {
-			number, _ := asNumber(v)
-			return number
-		}
+	if v.Type() == bus.Decimal && !c.text {
+		number, _ := asNumber(v)
+		return number
 	}
-	return v.Text()
+	return stdsql.ToDriver(v)
 }
 
 func argument(arg dialect.Arg) (driver.Value, error) {

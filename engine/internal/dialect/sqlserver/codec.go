@@ -2,7 +2,6 @@ package sqlserver
 
 import (
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -72,18 +71,12 @@ const smallestFloat, smallestReal = 0x1p-1022, 0x1p-126
 func (c *codec) admitFloat(v bus.Value) (bus.Value, error) {
 	stored, size, smallest := v, math.Abs(v.Float()), smallestFloat
 	if c.typeName == "real" {
-		stored, size, smallest = realValue(v.Float()), float64(float32(size)), smallestReal
+		stored, size, smallest = bus.Float32Value(float32(v.Float())), float64(float32(size)), smallestReal
 	}
 	if v.Float() != 0 && (size < smallest || math.IsInf(size, 0)) {
 		return v, c.outOfRange(v)
 	}
 	return stored, nil
-}
-
-// realValue is the shortest decimal that names the nearest 32-bit float: 0.1, not 0.10000000149.
-func realValue(f float64) bus.Value {
-	shortest, _ := strconv.ParseFloat(strconv.FormatFloat(float64(float32(f)), 'g', -1, 32), 64) // its own output parses
-	return bus.FloatValue(shortest)
 }
 
 // tick is the step of a scaled type.

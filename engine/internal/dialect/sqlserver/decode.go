@@ -20,35 +20,19 @@ func resultType(described stdsql.ColumnType, _ dialect.Statement) (bus.Column, s
 	case "DECIMAL":
 		column.Precision, column.Scale = int(described.Precision), int(described.Scale)
 	case "REAL":
-		return column, func(into *bus.Vector, value driver.Value) { into.Append(realValue(value.(float64))) }
+		return column, func(into *bus.Vector, value driver.Value) { into.Append(bus.Float32Value(float32(value.(float64)))) }
 	case "SQL_VARIANT":
 		return column, func(into *bus.Vector, value driver.Value) { into.Append(variantText(value)) }
 	}
 	return column, func(into *bus.Vector, value driver.Value) {
 		if raw, ok := value.([]byte); !ok {
-			into.Append(scalar(t.bus, value))
+			into.Append(stdsql.FromDriver(value, t.bus))
 		} else if t.bus == bus.UUID {
 			into.Append(bus.UUIDValue(swapGUID(raw)))
 		} else {
 			into.AppendText(t.bus, raw)
 		}
 	}
-}
-
-func scalar(t bus.Type, value driver.Value) bus.Value {
-	switch value := value.(type) {
-	case bool:
-		return bus.BoolValue(value)
-	case int64:
-		return bus.IntValue(value)
-	case float64:
-		return bus.FloatValue(value)
-	case string:
-		return bus.StringValue(value)
-	case time.Time:
-		return bus.FromTime(t, value)
-	}
-	return bus.Invalid("the driver gave a value of an unknown type")
 }
 
 // variantText refuses the values whose type the driver loses: it gives decimals,
@@ -58,5 +42,5 @@ func variantText(value driver.Value) bus.Value {
 	case []byte, time.Time:
 		return bus.Invalid("this sql_variant value cannot be read as it is; CAST it in the query")
 	}
-	return bus.StringValue(scalar(bus.String, value).Text())
+	return bus.StringValue(stdsql.FromDriver(value, bus.String).Text())
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -94,19 +95,8 @@ func bindArg(arg dialect.Arg) (driver.Value, error) {
 // writes unchanged into its stagedType. Given a number for a decimal, for one, it misplaces the point.
 func bulkValue(v bus.Value) driver.Value {
 	switch v.Type() {
-	case bus.Untyped:
-		return nil
 	case bus.Bool:
 		return v.Bool()
-	case bus.Int:
-		return v.Int()
-	case bus.Float:
-		return v.Float()
-	case bus.Bytes:
-		if v.Str() == "" {
-			return []byte{} // nil would be NULL
-		}
-		return v.Bytes()
 	case bus.Time:
 		return time.Time{}.Add(v.Duration())
 	case bus.Date, bus.Timestamp, bus.TimestampTZ:
@@ -115,7 +105,7 @@ func bulkValue(v bus.Value) driver.Value {
 		id := swapGUID(v.Bytes())
 		return id[:]
 	default:
-		return v.Str()
+		return stdsql.ToDriver(v)
 	}
 }
 

@@ -89,8 +89,7 @@ func (r relation) createStage() string {
 // fillStage returns the statement for as many rows as fit, starting at from, and where the next one starts.
 func (r relation) fillStage(from int) (dialect.Statement, int) {
 	to := min(r.rows, from+max(1, min(maxValuesRows, maxParameters/len(r.cells))))
-	sql := &dialect.Compose{Dialect: Dialect{}}
-	return r.appendValues(sql.SQL("INSERT INTO ", stageTable, " "), from, to).Statement(), to
+	return r.appendValues(compose("INSERT INTO ", stageTable, " "), from, to).Statement(), to
 }
 
 // stage sends ahead the rows that do not travel inline.
@@ -107,7 +106,7 @@ func (s *session) stage(ctx context.Context, r relation) error {
 	for from := 0; from < r.rows; {
 		var statement dialect.Statement
 		statement, from = r.fillStage(from)
-		if _, err := s.Conn.Exec(ctx, statement); err != nil {
+		if _, err := s.Result(ctx, statement); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,7 @@ package stdsql
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
-	"fmt"
+	"time"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -21,6 +20,8 @@ type Driver struct {
 	// EndsTransaction reports a classified error after which the server has
 	// rolled back by itself. It may be nil.
 	EndsTransaction func(error) bool
+	// Guard fails for SQL of a project's that would end the open transaction.
+	Guard func(sql string) error
 	// Arg turns a bound value, null or not, into what the driver takes.
 	Arg func(dialect.Arg) (driver.Value, error)
 	// Column says how a result column is read.
@@ -48,9 +49,24 @@ type Conn struct {
 	pending string
 	// lost is why the open transaction no longer exists on the server. Until
 	// Rollback nothing more is sent, since it would commit by itself.
-	lost        error
+	lost error
+	// harmless spares the guard a statement that runs once for every row.
+	harmless    string
 	closed      bool
 	interrupted bool
+}
+
+// LogIn runs work under a time limit. A driver's own ends with the dial, and a frozen server accepts but never greets.
+func LogIn(ctx context.Context, limit time.Duration, work func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	switch err := work(limited); {
+	case err == nil || limited.Err() == nil:
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return fault.New(fault.Unavailable, "no answer within %s", limit)
 }
 
 // New takes over a connection.
@@ -107,104 +123,4 @@ func (c *Conn) lose(cause error) error {
 	}
 	c.lost = cause
 	return cause
-}
-
-// Run executes statements that have no arguments, one after another.
-func (c *Conn) Run(ctx context.Context, statements ...string) error {
-	for _, sql := range statements {
-		if _, err := c.Result(ctx, dialect.Statement{SQL: sql}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Exec implements dialect.Statements.
-func (c *Conn) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
-	result, err := c.Result(ctx, statement)
-	if err != nil || result == nil {
-		return 0, err
-	}
-	affected, err := result.RowsAffected()
-	return affected, c.Fail(ctx, err)
-}
-
-// Result is Exec with the driver's whole answer, which is nil for SQL without a statement.
-func (c *Conn) Result(ctx context.Context, statement dialect.Statement) (driver.Result, error) {
-	args, err := c.bind(ctx, statement.Args)
-	if err != nil {
-		return nil, err
-	}
-	if direct, ok := c.Raw.(driver.ExecerContext); ok {
-		if result, err := direct.ExecContext(ctx, statement.SQL, args); !errors.Is(err, driver.ErrSkip) {
-			return result, c.Fail(ctx, err)
-		}
-	}
-	prepared, err := c.Prepare(ctx, statement.SQL, len(args))
-	if err != nil {
-		return nil, err
-	}
-	defer prepared.Close()
-	result, err := prepared.ExecContext(ctx, args)
-	return result, c.Fail(ctx, err)
-}
-
-// Prepared is a prepared statement of the driver.
-type Prepared interface {
-	driver.Stmt
-	driver.StmtExecContext
-	driver.StmtQueryContext
-}
-
-// Prepare readies SQL that will be given that many arguments.
-func (c *Conn) Prepare(ctx context.Context, sql string, args int) (Prepared, error) {
-	if err := c.Ready(ctx); err != nil {
-		return nil, err
-	}
-	statement, err := c.Raw.(driver.ConnPrepareContext).PrepareContext(ctx, sql)
-	if err != nil {
-		return nil, c.Fail(ctx, err)
-	}
-	if wanted := statement.NumInput(); wanted >= 0 && wanted != args {
-		_ = statement.Close()
-		return nil, fault.New(fault.Setup, "the statement has %d placeholders and %d values; write values as @name", wanted, args)
-	}
-	return statement.(Prepared), nil
-}
-
-// Compile prepares each part, which will be given that many arguments, and runs none.
-func (c *Conn) Compile(ctx context.Context, parts []string, args int) error {
-	for _, sql := range parts {
-		prepared, err := c.Prepare(ctx, sql, args)
-		if err != nil {
-			return err
-		}
-		_ = prepared.Close() // a lost connection fails the next statement too
-	}
-	return nil
-}
-
-func (c *Conn) bind(ctx context.Context, args []dialect.Arg) ([]driver.NamedValue, error) {
-	if err := c.Ready(ctx); err != nil {
-		return nil, err
-	}
-	bound := make([]driver.NamedValue, len(args))
-	checker, _ := c.Raw.(driver.NamedValueChecker)
-	for i, arg := range args {
-		if arg.Value.IsInvalid() {
-			return nil, fault.New(fault.BadData, "%s", arg.Value)
-		}
-		value, err := c.driver.Arg(arg)
-		if err != nil {
-			return nil, err
-		}
-		bound[i] = driver.NamedValue{Ordinal: i + 1, Value: value}
-		if checker == nil {
-			continue
-		}
-		if err := checker.CheckNamedValue(&bound[i]); err != nil && !errors.Is(err, driver.ErrSkip) {
-			return nil, fmt.Errorf("bind %s: %w", arg.Value, err)
-		}
-	}
-	return bound, nil
 }

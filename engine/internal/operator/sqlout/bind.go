@@ -158,7 +158,7 @@ func (o *output) bindDefaultColumns(t *table) {
 	for _, column := range t.info.Columns {
 		source := o.entering.Index(column.Name)
 		leftOut := column.Identity && (t.SkipIdentity || !slices.Contains(t.keyColumns, column))
-		if source != none && !leftOut && !column.Computed && !isTracking(column.Name) && t.fieldOf(column) == none {
+		if source != none && !leftOut && !column.Computed && !dictionary.IsTracking(column.Name) && t.fieldOf(column) == none {
 			t.fields = append(t.fields, &field{column: column, source: source})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -91,7 +92,7 @@ func (o *output) defineFromBus(ctx context.Context, t *Table, l *layout) error {
 		l.ensure(defFrom(entry.Key, column))
 	}
 	for _, c := range o.entering {
-		if len(t.Columns) == 0 && !isTracking(c.Name) && !strings.EqualFold(c.Name, t.Operation) {
+		if len(t.Columns) == 0 && !dictionary.IsTracking(c.Name) && !strings.EqualFold(c.Name, t.Operation) {
 			l.ensure(defFrom(c.Name, c))
 		}
 	}

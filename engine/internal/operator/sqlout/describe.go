@@ -72,7 +72,3 @@ func (o *output) describe(ctx context.Context, t *Table, parent *table) (*dialec
 	}
 	return track(ctx, o.target, t, name)
 }
-
-func isTracking(column string) bool {
-	return column == dictionary.EntryColumn || column == dictionary.RunColumn
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/audit"
 	"github.com/millrace/millrace/engine/internal/bus"
+	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
 
@@ -84,7 +85,7 @@ func (o *output) openHistory(ctx context.Context) (err error) {
 			means := func(name string) bool {
 				return strings.EqualFold(name, column.Name) || strings.EqualFold(name, t.String()+"."+column.Name)
 			}
-			wanted := slices.ContainsFunc(settings.Columns, means) || len(settings.Columns) == 0 && !isTracking(column.Name) && t.info.Column(t.TimestampColumn) != column
+			wanted := slices.ContainsFunc(settings.Columns, means) || len(settings.Columns) == 0 && !dictionary.IsTracking(column.Name) && t.info.Column(t.TimestampColumn) != column
 			if unused = slices.DeleteFunc(unused, means); wanted {
 				t.audited = append(t.audited, column)
 			}

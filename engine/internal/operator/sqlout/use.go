@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
 
@@ -48,7 +49,7 @@ func Uses(opened operator.Operator) (uses []Use) {
 			if f.source != none && !f.drawn && f.reference == nil {
 				value.From = &o.entering[f.source]
 			}
-			if !isTracking(f.column.Name) {
+			if !dictionary.IsTracking(f.column.Name) {
 				use.Values = append(use.Values, value)
 			}
 			if f.reference != nil && f.reference.dictionary != nil {

@@ -2,14 +2,11 @@ package sqlserver
 
 import (
 	"context"
-	"database/sql/driver"
-	"errors"
 	"fmt"
 	"net"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 	"github.com/millrace/millrace/engine/internal/fault"
@@ -31,8 +28,6 @@ type session struct {
 	// isolation and flagging are the settings that outlast a transaction unless they are put back.
 	isolation dialect.Isolation
 	flagging  bool
-	// harmless is the last SQL that Exec found not to end the transaction.
-	harmless string
 }
 
 // Connect implements dialect.Dialect.
@@ -41,16 +36,13 @@ func (Dialect) Connect(ctx context.Context, url string, options dialect.Options)
 	if err != nil {
 		return nil, fault.New(fault.Setup, "the SQL Server URL cannot be used: %w", err)
 	}
-	limited, cancel := context.WithTimeout(ctx, to.loginTimeout)
-	defer cancel()
-	s, err := connect(limited, to)
-	switch {
-	case err == nil:
+	var s *session
+	err = stdsql.LogIn(ctx, to.loginTimeout, func(ctx context.Context) (err error) {
+		s, err = connect(ctx, to)
+		return err
+	})
+	if err == nil {
 		return s, nil
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case limited.Err() != nil:
-		err = fault.New(fault.Unavailable, "no answer within %s", to.loginTimeout)
 	}
 	return nil, fmt.Errorf("connect to SQL Server at %s as %q: %w", to, to.config.User, err)
 }
@@ -69,6 +61,7 @@ func connect(ctx context.Context, to target) (*session, error) {
 	s.Conn = stdsql.New(s.link, stdsql.Driver{
 		Classify:        func(err error) error { return classify(err, !s.link.IsValid()) },
 		EndsTransaction: s.endsTransaction,
+		Guard:           refuseCommits,
 		Arg:             bindArg,
 		Column:          resultType,
 		Abandon:         dialled.hangUp,
@@ -81,52 +74,6 @@ func connect(ctx context.Context, to target) (*session, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// answer runs a generated statement, and returns the result that starts with resultColumn, by column.
-func (s *session) answer(ctx context.Context, statement dialect.Statement) ([]*bus.Vector, error) {
-	rows, err := s.Stream(ctx, statement, func(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
-		rows, err := s.link.QueryContext(ctx, statement.SQL, args)
-		if err != nil {
-			return nil, s.Fail(ctx, err)
-		}
-		if err := rows.(*result).seek(resultColumn); err != nil {
-			_ = rows.Close() // err is the cause
-			return nil, s.Fail(ctx, err)
-		}
-		return rows, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	columns := bus.NewBuilder(rows.Schema())
-	for {
-		batch, err := rows.Next(ctx)
-		if batch == nil || err != nil {
-			return columns.Vectors, err
-		}
-		for row := range batch.Rows {
-			columns.AppendRow(batch, row)
-		}
-	}
-}
-
-// ask reads a small result, with text for its parameters.
-func (s *session) ask(ctx context.Context, sql string, texts ...string) ([][]bus.Value, error) {
-	return dialect.AllRows(ctx, s, dialect.WithTexts(sql, texts...))
-}
-
-// askOne is ask for a single value.
-func (s *session) askOne(ctx context.Context, sql string, texts ...string) (bus.Value, error) {
-	rows, err := s.ask(ctx, sql, texts...)
-	if err != nil {
-		return bus.Null, err
-	}
-	if len(rows) == 0 {
-		return bus.Null, errors.New("the server answered with no row")
-	}
-	return rows[0][0], nil
 }
 
 // The broker GUID follows a database through a failover, which the server's name does not.

@@ -2,7 +2,6 @@ package sqlserver
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/engine/internal/bus"
@@ -12,22 +11,7 @@ import (
 )
 
 func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
-	results := make([]dialect.Written, len(sets))
-	for i, set := range sets {
-		var err error
-		switch {
-		case set.Rows == 0:
-			results[i].Generated = stdsql.Vectors(len(set.Generate))
-		case set.Operation == dialect.Insert:
-			results[i], err = s.insert(ctx, set)
-		default:
-			results[i].Affected, err = s.change(ctx, set)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", set.Table.Name, err)
-		}
-	}
-	return results, nil
+	return stdsql.Apply(ctx, sets, s.insert, s.change)
 }
 
 func (s *session) change(ctx context.Context, set dialect.WriteSet) (int64, error) {
@@ -68,7 +52,7 @@ func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Wri
 
 func (s *session) insertRows(ctx context.Context, table *dialect.Table, rows relation, identity *dialect.Column) (*bus.Vector, error) {
 	if identity != nil && codecOf(identity).diverted {
-		return nil, fault.New(fault.Setup, "an INSTEAD OF INSERT trigger hides the new values of %s; write to the table behind it, or supply the keys", identity.Name)
+		return nil, fault.New(fault.Setup, "an INSTEAD OF INSERT trigger hides the new values of %s.%s; write to the table behind it, or supply the keys", table.Name, identity.Name)
 	}
 	if len(rows.cells) > 0 {
 		if err := s.stage(ctx, rows); err != nil {
@@ -95,7 +79,7 @@ func (s *session) insertRows(ctx context.Context, table *dialect.Table, rows rel
 		inserted = int(answer[0].At(0).Int())
 	}
 	if inserted != rows.rows {
-		return nil, fault.New(fault.BadData, "%d of %d rows were left out by an index with IGNORE_DUP_KEY: %w", rows.rows-inserted, rows.rows, dialect.ErrDuplicate)
+		return nil, fault.New(fault.BadData, "%d of %d rows were left out by an index of %s with IGNORE_DUP_KEY: %w", rows.rows-inserted, rows.rows, table.Name, dialect.ErrDuplicate)
 	}
 	return answer[0], nil
 }
@@ -109,7 +93,7 @@ func (s *session) draw(ctx context.Context, table *dialect.Table, c *dialect.Col
 		return dialect.Cells{}, err
 	}
 	if definition.IsNull() {
-		return dialect.Cells{}, fault.New(fault.Setup, "the default of %s cannot be read; grant VIEW DEFINITION on the table", c.Name)
+		return dialect.Cells{}, fault.New(fault.Setup, "the default of %s cannot be read; grant VIEW DEFINITION on %s", c.Name, table.Name)
 	}
 	drawn, err := s.answer(ctx, drawStatement(c, definition.Str(), rows))
 	if err != nil {

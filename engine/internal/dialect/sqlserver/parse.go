@@ -4,35 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
-
-// T-SQL needs no semicolon before a statement, but reserves both words.
-var transactionControl = regexp.MustCompile(`(?i)(?:^|[^\pL\pN_@#$])(commit|rollback)(?:$|[^\pL\pN_@#$])`)
-
-// refuseCommits refuses what dialect.Guard refuses elsewhere. To notice it at the commit
-// would be too late: the receipts and owed flags would have committed by themselves.
-func refuseCommits(sql string) error {
-	if found := transactionControl.FindStringSubmatch(syntax.Code(sql)); found != nil {
-		return dialect.EndsTransaction(found[1])
-	}
-	return nil
-}
-
-func (s *session) Exec(ctx context.Context, statement dialect.Statement) (int64, error) {
-	if s.InTransaction() && statement.SQL != s.harmless {
-		if err := refuseCommits(statement.SQL); err != nil {
-			return 0, err
-		}
-		s.harmless = statement.SQL
-	}
-	return s.Conn.Exec(ctx, statement)
-}
 
 // The errors by which the server declines to analyse SQL, as for dynamic SQL or a temporary table, and one among them that blames the SQL.
 const firstDeclined, lastDeclined, everyPathFails = 11502, 11541, 11529

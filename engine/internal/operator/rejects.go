@@ -1,0 +1,18 @@
+package operator
+
+import "github.com/millrace/millrace/engine/internal/bus"
+
+// RejectSchema is the columns that leave by the port "rejects": those that entered, and the cause.
+func RejectSchema(entered bus.Schema) bus.Schema {
+	schema, _ := entered.With(bus.Column{Name: "error", Type: bus.String})
+	return schema
+}
+
+// WithCauses returns rows in the columns of RejectSchema.
+func WithCauses(entered *bus.Batch, causes *bus.Vector) *bus.Batch {
+	schema := RejectSchema(entered.Schema)
+	vectors := make([]*bus.Vector, len(schema))
+	copy(vectors, entered.Vectors)
+	vectors[schema.Index("error")] = causes
+	return entered.With(schema, vectors)
+}

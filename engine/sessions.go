@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/runtx"
+	"github.com/millrace/millrace/internal/faultpoint"
+)
+
+// within does work under a run's locks, and undoes what it leaves uncommitted.
+func (w *Workspace) within(ctx context.Context, plan runtx.Plan, work func(*runtx.Run) error) error {
+	run, err := runtx.Start(ctx, plan)
+	if err == nil {
+		faultpoint.Reach(faultpoint.Locked)
+		err = work(run)
+	}
+	if cause := context.Cause(ctx); err != nil && cause != nil && !fault.Is(err, fault.OutcomeUnknown) {
+		err = cause
+	}
+	run.Close(ctx, err)
+	return err
+}
+
+// onTarget lends a session outside any project's lock, and commits what work has written.
+func (w *Workspace) onTarget(ctx context.Context, connection string, work func(*runtx.Target) error) error {
+	return w.within(ctx, runtx.Plan{Pools: w.pools}, func(run *runtx.Run) error {
+		target, err := run.Target(ctx, connection)
+		if err == nil {
+			err = work(target)
+		}
+		if err != nil {
+			return err
+		}
+		return run.Commit(ctx, "")
+	})
+}
+
+// onTable lends a session and the table's description, outside any project's lock, and commits what work writes.
+func (w *Workspace) onTable(ctx context.Context, t Target, work func(*runtx.Target, *dialect.Table) error) error {
+	return w.onTarget(ctx, t.Connection, func(target *runtx.Target) error {
+		table, err := target.Describe(ctx, dialect.ParseName(t.Table))
+		if err != nil {
+			return err
+		}
+		return work(target, table)
+	})
+}
+
+// onEveryDatabase does work on all SQL connections at once, and returns the failures in their order.
+func (w *Workspace) onEveryDatabase(ctx context.Context, work func(dialect.Session) error) []error {
+	failures := make([]error, len(w.pools))
+	var working sync.WaitGroup
+	for i, pool := range w.pools {
+		working.Go(func() { failures[i] = pool.With(ctx, work) })
+	}
+	working.Wait()
+	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+}
