@@ -58,7 +58,7 @@ func (s *Survey) noteWriter(ctx context.Context, node *graph.Node) error {
 		if err := db.noteWrite(ctx, w, planned); err != nil {
 			return err
 		}
-		db.noteWrittenValues(w, node.Settings.(*sqlout.Settings).Pre, s.subject.Graph.Scope)
+		db.noteWrittenValues(w, node.Settings.(*sqlout.Settings).Pre, s.subject)
 	}
 	for _, statement := range s.opened[node].statements {
 		statement.Setting = node.Name + ": " + statement.Setting

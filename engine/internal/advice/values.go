@@ -45,13 +45,14 @@ func (db *Database) noteFlagValues(output string, setup *graph.SetupInput, table
 }
 
 // candidates lists the constant, or else every value that the project names for the parameter.
-func candidates(constant operator.Constant, parameter string, scope *operator.Scope) (values []bus.Value) {
+func (s Subject) candidates(constant operator.Constant, parameter string) (values []bus.Value) {
+	scope := s.Graph.Scope
 	declared := scope.Declared.Get(parameter)
 	switch {
 	case declared == nil:
 		return []bus.Value{constant.Value}
-	case slices.Contains(scope.Branching, parameter): // each value has a survey of its own, in which opening has fitted it
-		return nil
+	case slices.Contains(scope.Branching, parameter): // each value has a survey of its own
+		return []bus.Value{s.Arguments.Get(parameter).Value}
 	case len(declared.Values) == 0 && declared.Default != nil && !declared.Default.Value.IsNull():
 		return []bus.Value{declared.Default.Value}
 	}
@@ -61,7 +62,7 @@ func candidates(constant operator.Constant, parameter string, scope *operator.Sc
 	return values
 }
 
-func (db *Database) noteWrittenValues(w write, pre []sqlout.PreAction, scope *operator.Scope) {
+func (db *Database) noteWrittenValues(w write, pre []sqlout.PreAction, subject Subject) {
 	if w.Procedure != nil {
 		return
 	}
@@ -77,7 +78,7 @@ func (db *Database) noteWrittenValues(w write, pre []sqlout.PreAction, scope *op
 		if source.Column != "" || column == nil || !w.gives(column) {
 			continue
 		}
-		for _, value := range candidates(source.Value, source.Parameter, scope) {
+		for _, value := range subject.candidates(source.Value, source.Parameter) {
 			if leftOut := source.SkipEmpty && value.Text() == "" || value.IsNull() && slices.Contains(w.Key, column); !leftOut {
 				note("", column, false, value)
 			}
@@ -95,7 +96,7 @@ func (db *Database) noteWrittenValues(w write, pre []sqlout.PreAction, scope *op
 		}
 		for _, operand := range operands {
 			if operand != nil {
-				note(fmt.Sprintf(": pre, line %d", action.Pos().Line), w.Ranged, true, candidates(operand.Value, operand.Parameter, scope)...)
+				note(fmt.Sprintf(": pre, line %d", action.Pos().Line), w.Ranged, true, subject.candidates(operand.Value, operand.Parameter)...)
 			}
 		}
 	}
