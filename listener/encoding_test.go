@@ -113,3 +113,16 @@ operators:
 		})
 	}
 }
+
+func TestAnUndecodableNotificationFailsAlone(t *testing.T) {
+	for _, encoding := range []string{"WIN1250", "SQL_ASCII"} {
+		t.Run(encoding, func(t *testing.T) {
+			r := newRig(t, map[string]string{"p": "triggers: [{notify: {connection: source, channel: sprzedaż}}]" + takesPayload})
+			source, application := databaseIn(t, encoding)
+			r.ready(r.launch(source, r.client))
+			// In WIN1250, the bytes of ĂŁ are also those of a character in UTF-8.
+			testdb.Exec(t, application, `SELECT pg_notify('sprzedaż', '{"rows": "żółw"}'), pg_notify('sprzedaż', E'"\x81"'), pg_notify('sprzedaż', '{"rows": "ĂŁ"}')`)
+			r.await("SELECT status, parameters ->> 'rows' FROM millrace.jobs ORDER BY id", "waiting|żółw", "failed|NULL", "waiting|ĂŁ")
+		})
+	}
+}

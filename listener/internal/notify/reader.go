@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/internal/pace"
 	"github.com/millrace/millrace/internal/session"
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 const lockNotAvailable = "55P03"
@@ -20,11 +21,12 @@ func (f *Feed) read(life, connecting context.Context) {
 	for failures := 0; ; failures++ {
 		r := &reader{Feed: f, number: f.connects.Load(), plan: newPlan(0, nil), counts: map[string]int64{}, lost: lost}
 		err := r.listen(life, connecting)
-		if connecting.Err() != nil {
+		if err == nil || connecting.Err() != nil {
 			return
 		}
+		cause := session.Storable(r.charset.Text(err.Error()))
 		if r.plan.version > 0 {
-			failures, lost = 0, err.Error()
+			failures, lost = 0, cause
 		}
 		f.mu.Lock()
 		f.connects.Add(1)
@@ -33,7 +35,7 @@ func (f *Feed) read(life, connecting context.Context) {
 		f.mu.Unlock()
 		if news {
 			f.env.Log.Warn().Err(err).Msg("not listening; will try again")
-			f.spool.push(entry{Kind: disconnected, Cause: err.Error()})
+			f.spool.push(entry{Kind: disconnected, Cause: cause})
 		}
 		if !pace.Sleep(connecting, f.env.Backoff(failures)) || !f.spool.await(connecting, f.spool.halfFree) {
 			return
@@ -44,11 +46,12 @@ func (f *Feed) read(life, connecting context.Context) {
 // reader is one connection of a feed. Only its own goroutine uses it.
 type reader struct {
 	*Feed
-	number int64
-	lost   string
-	conn   *pgconn.PgConn
-	ctx    context.Context
-	fail   context.CancelCauseFunc
+	number  int64
+	lost    string
+	conn    *pgconn.PgConn
+	charset charset.Charset
+	ctx     context.Context
+	fail    context.CancelCauseFunc
 
 	// plan changes to next at the instant when the mark with token awaited is heard.
 	plan, next *plan
@@ -114,6 +117,9 @@ func (r *reader) connect(ctx context.Context) error {
 		err = r.conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = %d; SET statement_timeout = 0; SET default_transaction_isolation = 'read committed'",
 			r.env.Timeout.Milliseconds()/3+1)).Close()
 	}
+	if err == nil {
+		r.charset, err = charset.Adopt(ctx, r.conn)
+	}
 	if err != nil {
 		session.Close(r.conn)
 	}
@@ -133,7 +139,7 @@ func (r *reader) sendMark(wanted *plan) error {
 	})
 	defer func() { r.watchdog.Stop(); r.watchdog = nil }()
 
-	err := r.conn.Exec(r.ctx, sql).Close()
+	err := r.exec(sql)
 	switch session.Code(err) {
 	case lockNotAvailable:
 		return nil
@@ -144,9 +150,17 @@ func (r *reader) sendMark(wanted *plan) error {
 		err = r.conn.WaitForNotification(r.ctx)
 	}
 	if unlisten := old.commands("UNLISTEN", wanted); err == nil && unlisten != "" {
-		err = r.conn.Exec(r.ctx, unlisten).Close()
+		err = r.exec(unlisten)
 	}
 	return err
+}
+
+func (r *reader) exec(sql string) error {
+	sql, err := r.charset.FromUTF8(sql)
+	if err != nil {
+		return errors.New("the name of a channel has a character that the database's encoding lacks")
+	}
+	return r.conn.Exec(r.ctx, sql).Close()
 }
 
 func (r *reader) hear(_ *pgconn.PgConn, n *pgconn.Notification) {
@@ -163,7 +177,7 @@ func (r *reader) hear(_ *pgconn.PgConn, n *pgconn.Notification) {
 		}
 		return
 	}
-	subscriptions := r.plan.byChannel[n.Channel]
+	subscriptions := r.plan.byChannel[r.charset.Text(n.Channel)]
 	if subscriptions == nil {
 		return
 	}
@@ -175,7 +189,7 @@ func (r *reader) hear(_ *pgconn.PgConn, n *pgconn.Notification) {
 	r.counts[n.Channel]++
 	for _, s := range subscriptions {
 		r.spool.push(entry{Kind: notified, Key: s.Key, Connection: s.Connection, Mark: r.last.name, At: r.last.at,
-			Count: r.counts[n.Channel], Job: s.Target.FromText(n.Payload)})
+			Count: r.counts[n.Channel], Job: s.Target.FromText(r.charset.Text(n.Payload))})
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 // form is how a column's text is written as JSON.
@@ -39,14 +41,14 @@ type relation struct {
 	columns []column
 }
 
-func newRelation(m *pglogrepl.RelationMessage, name string, baseTypes map[uint32]string, from charset) *relation {
-	r := &relation{name: cmp.Or(name, from.name(m.Namespace+"."+m.RelationName))}
+func newRelation(m *pglogrepl.RelationMessage, name string, baseTypes map[uint32]string, from charset.Charset) *relation {
+	r := &relation{name: cmp.Or(name, from.Text(m.Namespace+"."+m.RelationName))}
 	for _, c := range m.Columns {
 		typeName := baseTypes[c.DataType]
 		if known, ok := builtInTypes.TypeForOID(c.DataType); ok {
 			typeName = known.Name
 		}
-		r.columns = append(r.columns, column{append(appendString(nil, from.name(c.Name)), ':'), forms[typeName], c.Flags&1 != 0})
+		r.columns = append(r.columns, column{append(appendString(nil, from.Text(c.Name)), ':'), forms[typeName], c.Flags&1 != 0})
 	}
 	return r
 }
@@ -59,13 +61,13 @@ type change struct {
 }
 
 // convert turns a row's values into UTF-8, and names a column that holds something other than text.
-func (r *relation) convert(row *pglogrepl.TupleData, from charset) (err error) {
-	if row == nil || !from.unconverted {
+func (r *relation) convert(row *pglogrepl.TupleData, from charset.Charset) (err error) {
+	if row == nil {
 		return nil
 	}
 	for i, value := range row.Columns {
 		var ok bool
-		if value.Data, ok = from.toUTF8(value.Data); !ok {
+		if value.Data, ok = from.ToUTF8(value.Data); !ok {
 			err = fmt.Errorf("table %s, column %s a byte of the value is no character in the database's encoding; update the row in the source", r.name, r.columns[i].label)
 		}
 	}

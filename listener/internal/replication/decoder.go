@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/millrace/millrace/internal/intake"
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 // sink takes a decoder's jobs, each with a position that is the same whenever the log is read.
@@ -24,7 +25,7 @@ type decoder struct {
 	relations map[uint32]*relation
 	// baseTypes names the built-in type beneath each domain.
 	baseTypes map[uint32]string
-	charset   charset
+	charset   charset.Charset
 
 	inTransaction bool
 	commit        pglogrepl.LSN
@@ -75,13 +76,13 @@ func (d *decoder) decode(data []byte, to sink) error {
 
 func (d *decoder) message(m *pglogrepl.LogicalDecodingMessage, to sink) {
 	switch {
-	case d.charset.name(m.Prefix) != d.trigger.Prefix:
+	case d.charset.Text(m.Prefix) != d.trigger.Prefix:
 	case m.Transactional:
 		d.ordinal++
-		to.add(d.commit, d.ordinal, d.trigger.Target.FromText(d.charset.content(m.Content)))
+		to.add(d.commit, d.ordinal, d.trigger.Target.FromText(d.charset.Content(m.Content)))
 	default:
 		// Its position is where it ends, which is where a commit may begin: hence an ordinal before any of those.
-		to.add(m.LSN, 0, d.trigger.Target.FromText(d.charset.content(m.Content)))
+		to.add(m.LSN, 0, d.trigger.Target.FromText(d.charset.Content(m.Content)))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace/millrace/internal/session"
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 // textForms fix how the server writes values, whatever the database's defaults.
@@ -51,10 +52,8 @@ func (s *stream) open(ctx context.Context) error {
 
 	brief, cancel = context.WithTimeout(ctx, s.env.Timeout)
 	defer cancel()
-	if s.charset = charsetOf(s.conn.ParameterStatus("server_encoding")); s.charset.unconverted {
-		if err := s.conn.Exec(brief, "SET client_encoding = SQL_ASCII").Close(); err != nil {
-			return err
-		}
+	if s.charset, err = charset.Adopt(brief, s.conn); err != nil {
+		return err
 	}
 	_, err = s.env.Control.Exec(brief, "INSERT INTO millrace.slots (name, connection, project) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
 		s.source.Slot, s.source.Connection, s.source.Target.Project)
