@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 type checkCommand struct {
 	Project []string      `arg:"" optional:"" help:"The projects to check. Default: all, and every SQL connection."`
-	Timeout time.Duration `default:"30s" help:"How long to wait for the answers about one project."`
+	Timeout time.Duration `default:"30s" help:"How long to wait for the answers about one project, and for those about the triggers."`
 	JSON    bool          `help:"Print the findings as JSON."`
 }
 
@@ -70,19 +71,36 @@ func (c *checkCommand) run(app *App, workspace *engine.Workspace) (err error) {
 	return err
 }
 
-func (c *checkCommand) find(ctx context.Context, workspace *engine.Workspace, projects []*engine.Project) ([]engine.Finding, error) {
-	findings := []engine.Finding{}
-	inTime := func(check func(context.Context) []engine.Finding) {
-		ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("no answer within %s; try a longer --timeout", c.Timeout))
-		defer cancel()
-		findings = append(findings, check(ctx)...)
-	}
+func (c *checkCommand) find(ctx context.Context, workspace *engine.Workspace, projects []*engine.Project) (findings []engine.Finding, err error) {
+	findings = []engine.Finding{}
 	if len(c.Project) == 0 {
-		inTime(workspace.CheckConnections)
+		findings = append(findings, c.inTime(ctx, workspace.CheckConnections)...)
 	}
 	for _, project := range projects {
-		inTime(func(ctx context.Context) []engine.Finding { return workspace.Check(ctx, project) })
+		findings = append(findings, c.inTime(ctx, func(ctx context.Context) []engine.Finding { return workspace.Check(ctx, project) })...)
 	}
+	findings = append(findings, c.inTime(ctx, func(ctx context.Context) (found []engine.Finding) {
+		found, err = triggerFindings(ctx, workspace)
+		return found
+	})...)
+	return findings, cmp.Or(err, ctx.Err())
+}
+
+// inTime gives one check its time limit, and names that limit where a driver has reported only a deadline.
+func (c *checkCommand) inTime(ctx context.Context, check func(context.Context) []engine.Finding) []engine.Finding {
+	late := fmt.Errorf("no answer within %s; try a longer --timeout", c.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.Timeout, late)
+	defer cancel()
+	findings := check(ctx)
+	if errors.Is(context.Cause(ctx), late) {
+		for i := range findings {
+			findings[i].Message = strings.ReplaceAll(findings[i].Message, context.DeadlineExceeded.Error(), late.Error())
+		}
+	}
+	return findings
+}
+
+func triggerFindings(ctx context.Context, workspace *engine.Workspace) (findings []engine.Finding, err error) {
 	listening, err := listener.Check(ctx, workspace)
 	if err != nil {
 		return nil, usageError{err}
@@ -94,7 +112,7 @@ func (c *checkCommand) find(ctx context.Context, workspace *engine.Workspace, pr
 		}
 		findings = append(findings, finding)
 	}
-	return findings, ctx.Err()
+	return findings, nil
 }
 
 func findingsText(findings []engine.Finding) string {
