@@ -78,6 +78,18 @@ func showJob(v *visit) error {
 	return v.render("job", page)
 }
 
+// JobButtons are the actions that a job's status allows.
+func (f *frame) JobButtons(job jobs.Job) (buttons []button) {
+	path := fmt.Sprint("/console/jobs/", job.ID)
+	if job.Status == jobs.Failed || job.Status == jobs.Cancelled {
+		buttons = append(buttons, f.Button("Retry", path+"/retry"))
+	}
+	if job.Status == jobs.Failed || !job.Status.Finished() {
+		buttons = append(buttons, f.Button("Cancel", path+"/cancel"))
+	}
+	return buttons
+}
+
 func retryJob(v *visit) error {
 	id, err := number(v.r.PathValue("id"))
 	if err == nil {

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,6 +64,7 @@ func TestOperatingTheQueue(t *testing.T) {
 	followAndCancelRun(b)
 	pauseByKeyboard(b)
 	pageThroughJobs(b)
+	readCharts(b)
 
 	b.click("Sign out")
 	b.open("/console/jobs")
@@ -185,4 +187,30 @@ func pageThroughJobs(b *browser) {
 	b.look("jobs")
 	b.click("Runs")
 	b.look("runs")
+}
+
+func readCharts(b *browser) {
+	// The first of these runs is one too old for the project's page.
+	ids := b.Rows(`INSERT INTO millrace.runs (project, lock_name, status, read, rejected, started_at, finished_at)
+		SELECT 'articles', 'articles', status, read, rejected, noon - took::interval, noon
+		FROM (VALUES (1, 'succeeded', 9000, 0, '9 s'), (57, 'succeeded', 2000, 0, '1 s'), (1, 'succeeded', 500, 7, '4 s'), (1, 'failed', 0, 0, '2 s'), (1, 'cancelled', 1000, 0, '0'))
+			AS v (times, status, read, rejected, took), generate_series(1, times), CAST('2026-03-01 12:00Z' AS timestamptz) AS noon
+		RETURNING id`)
+	// Each bar as it is drawn, from left to right: the style sheet's name for its colour, and its height in percent.
+	bars := func(chart string) []string {
+		return evaluate[[]string](b, `{
+			const chart = document.querySelector(%q), frame = chart.getBoundingClientRect();
+			const paint = (name) => { chart.style.fill = "var(--" + name + ")"; return getComputedStyle(chart).fill };
+			[...chart.querySelectorAll("rect")].map(bar => [bar.getBoundingClientRect(), getComputedStyle(bar).fill])
+				.filter(([box]) => box.left > frame.left - 1 && box.right < frame.right).sort(([a], [b]) => a.left - b.left)
+				.map(([box, fill]) => ["bar", "bar-warn", "bad", "muted"].find(name => paint(name) === fill) + " " + Math.round(100 - 100 * (box.top - frame.top) / box.height))
+		}`, chart)
+	}
+	for path, runs := range map[string]int{"/console/": 30, "/console/projects/articles": 60} {
+		b.open(path)
+		assert.Equal(b.t, append(slices.Repeat([]string{"bar 100"}, runs-3), "bar-warn 25", "bad 4", "muted 50"), bars(`.chart[aria-label$="read: at most 2,000"]`), path)
+		assert.Equal(b.t, append(slices.Repeat([]string{"muted 25"}, runs-3), "muted 100", "muted 50", "muted 4"), bars(`.chart[aria-label$="took: at most 4.0 s"]`), path)
+	}
+	rejecting := ids[len(ids)-3]
+	assert.Equal(b.t, "Run "+rejecting+" succeeded at 2026-03-01 12:00:00: read 500, rejected 7, took 4.0 s", b.text(`.chart a[href="/console/runs/`+rejecting+`"]:has(.rejecting) title`))
 }

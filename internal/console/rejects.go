@@ -76,6 +76,14 @@ func (v *visit) backToRejects(project string) string {
 	return link("rejects", "project", project)
 }
 
+// RejectButtons are the actions on one record.
+func (f *frame) RejectButtons(reject engine.Reject) []button {
+	return []button{
+		f.Button("Replay", link("rejects/replay", "project", reject.Project, "id", reject.ID)),
+		f.Button("Dismiss", link("rejects/dismiss", "project", reject.Project, "id", reject.ID), "Delete this rejected record for good?"),
+	}
+}
+
 func replayRejects(v *visit) error {
 	project, ids, err := v.chosenRejects()
 	if err != nil {
