@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -9,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/golden"
 )
 
@@ -55,6 +59,33 @@ func TestCommandsReference(t *testing.T) {
 	page.WriteString("<!-- Generated from the help texts by \"go generate ./cmd/millrace\". Do not edit. -->\n\n# Commands\n")
 	describeCommand(&page, newParser(new(commandLine)).Model.Node)
 	golden.Equal(t, "../../docs/commands.md", page.String())
+}
+
+func TestTheManualListsTheFieldsOfAResult(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/projects.md")
+	require.NoError(t, err)
+	_, section, _ := strings.Cut(string(page), "\n## The result of a run\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	named := func(cells string) (names []string) {
+		for _, cell := range regexp.MustCompile(cells).FindAllString(section, -1) {
+			for _, name := range regexp.MustCompile("`(\\w+)`").FindAllStringSubmatch(cell, -1) {
+				names = append(names, name[1])
+			}
+		}
+		return names
+	}
+	require.ElementsMatch(t, jsonNames[engine.Result](), named(`(?m)^\|[^|]*`))
+	require.ElementsMatch(t, jsonNames[engine.OperatorCounts](), named(`For each operator.*`))
+}
+
+func jsonNames[T any]() (names []string) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() && !field.Anonymous && name != "-" {
+			names = append(names, cmp.Or(name, field.Name))
+		}
+	}
+	return names
 }
 
 func TestExamplesInTheHelpParse(t *testing.T) {
