@@ -90,6 +90,23 @@ func TestConcurrencyBoundsTheRuns(t *testing.T) {
 	f.await(`SELECT count(*) FROM events`, "6")
 }
 
+func TestWorkersBoundsTheRunsOfEachQueue(t *testing.T) {
+	f := newFixture(t, map[string]string{"a": events(""), "b": events(""), "c": events(""), "d": events(""), "apart": events("queue: quick")})
+	f.connect(f.url, f.url, "workers: 2")
+	f.serve()
+	f.finish(f.add("apart", 0, ""), jobs.Succeeded)
+	open := f.closeGate()
+	for n, project := range []string{"a", "b", "c", "d"} {
+		f.add(project, n, "gate")
+	}
+	f.await(`SELECT count(*) FROM millrace.runs WHERE finished_at IS NULL`, "4")
+	f.finish(f.add("apart", 0, ""), jobs.Succeeded)
+	f.awaitAtGate(2)
+	f.expect(`SELECT status FROM millrace.runs WHERE finished_at IS NULL ORDER BY 1`, "running", "running", "waiting", "waiting")
+	open()
+	f.await(`SELECT count(*) FROM events`, "6")
+}
+
 func TestAJobWaitsForAWorkerWithItsQueue(t *testing.T) {
 	f := newFixture(t, map[string]string{"fast": events(""), "slow": events("queue: nightly")})
 	f.serveWith(jobs.Options{Timers: brisk, Queues: []string{"default"}})

@@ -56,6 +56,25 @@ func TestChangesAsPayloads(t *testing.T) {
 	}
 }
 
+func TestReplicationFillsTheNamedInputAndTheFixedParameters(t *testing.T) {
+	r := newRig(t, map[string]string{"p": `
+parameters: {region: string}
+triggers:
+  - replication: {tables: [t], parameter: change, parameters: {region: PL}}
+  - replication: {prefix: app, parameters: {region: DE}}
+operators:
+  note: {input_data: {template: {n: 1}, optional: true}}
+  change: {input_data: {template: {new: {n: 1}}, optional: true}}
+  notes: {from: note, output_none: {}}
+  store: {from: change, output_sql: {connection: db, table: {name: copies, columns: {n: new_n, region: {parameter: region}}}}}`})
+	r.exec("CREATE TABLE t (n int PRIMARY KEY); CREATE TABLE copies (n int, region text)")
+	r.start()
+	r.work()
+	r.exec(`INSERT INTO t VALUES (1); SELECT pg_logical_emit_message(true, 'app', '{"change": {"new": {"n": 2}}, "region": "FR"}')`)
+	r.await("SELECT status, error FROM millrace.jobs", "succeeded|NULL", "succeeded|NULL")
+	require.Equal(t, []string{"1|PL", "2|DE"}, r.rows("SELECT n, region FROM copies ORDER BY n"))
+}
+
 func TestAnUnusableMessageFailsAlone(t *testing.T) {
 	r := newRig(t, map[string]string{"p": onPrefix + takesPayload})
 	r.start()

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -32,6 +33,7 @@ func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){
 //	sql URL FILE      runs a file, or the word stdout for the last output
 //	rows URL QUERY    prints a query's rows
 //	exits CODE ARGS   runs millrace, which must end with that code
+//	keep NAME REGEXP  sets the variable NAME to the first match in the last output
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	type scriptT struct{}
@@ -55,6 +57,13 @@ func TestScripts(t *testing.T) {
 					_, err := fmt.Fprintln(script.Stdout(), row)
 					script.Check(err)
 				}
+			},
+			"keep": func(script *testscript.TestScript, _ bool, args []string) {
+				found := regexp.MustCompile(args[1]).FindString(script.ReadFile("stdout"))
+				if found == "" {
+					script.Fatalf("the last output has no %s", args[1])
+				}
+				script.Setenv(args[0], found)
 			},
 			"exits": func(script *testscript.TestScript, _ bool, args []string) {
 				if err := script.Exec("millrace", args[1:]...); err == nil || err.Error() != "exit status "+args[0] {

@@ -27,7 +27,8 @@ func (d *deployment) json(code int, line, path string) string {
 func TestQueueCommandsRefuseBadInputAndAddNothing(t *testing.T) {
 	d := newDeployment(t, arrivalsTable, map[string]string{"nap": napping})
 	d.refuses(2, "jobs", "millrace migrate")
-	d.millrace(0, "migrate")
+	require.Contains(t, d.json(0, "migrate", "applied"), "0002_tables")
+	require.Equal(t, `[]`, d.json(0, "migrate", "applied"))
 	d.Write("broken.json", `{"n": `)
 	for line, reason := range map[string]string{
 		"enqueue npa":                            `did you mean "nap"`,
@@ -55,13 +56,20 @@ func TestQueueCommandsOperateAWorker(t *testing.T) {
 	require.Equal(t, "3", d.json(0, "enqueue nap --param n=3600", "id"))
 	const sleeping = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`
 	d.await(sleeping, "1")
-	d.millrace(0, "pause nap")
+	require.Equal(t, `["nap",true]`, d.json(0, "pause nap", "[project,paused]"))
 	d.exec(`SELECT millrace.enqueue('nap', '{"n": 0}'), millrace.enqueue('other', '{"event": []}')`)
 	d.millrace(0, "cancel 3")
 	d.await(`SELECT status FROM millrace.jobs ORDER BY id`, "succeeded", "failed", "cancelled", "waiting", "waiting")
 	d.await(sleeping, "0")
 	require.Equal(t, `[["cancelled",1],["failed",1],["succeeded",1]]`, d.json(0, "runs --project nap", "#.[status,jobs]"))
 	require.Equal(t, `[3,2]`, d.json(0, "jobs --before 4 --limit 2", "#.id"))
+	require.Equal(t, `[2]`, d.json(0, "jobs --run 2", "#.id"))
+	require.Equal(t, `[5]`, d.json(0, "jobs --project other", "#.id"))
+	require.Equal(t, `[2]`, d.json(0, "runs --status failed", "#.id"))
+	require.Equal(t, `[2]`, d.json(0, "runs --before 3 --limit 1", "#.id"))
+	require.Equal(t, `[1,"succeeded",1]`, d.json(0, "runs 1", "[id,status,result.operators.store.inserted]"))
+	shown, _ := d.millrace(0, "runs 2")
+	require.Regexp(t, `(?s)^run +2\nproject +nap\n.*\nstatus +failed\nerror +[^\n]*arrivals_n_check`, shown)
 	problems := d.json(1, "status", "problems")
 	require.Contains(t, problems, "nap: failed jobs: 1")
 	require.Contains(t, problems, "other: jobs wait, and no worker has the project")
@@ -70,7 +78,7 @@ func TestQueueCommandsOperateAWorker(t *testing.T) {
 	d.exec(`ALTER TABLE arrivals DROP CONSTRAINT arrivals_n_check`)
 	require.Equal(t, `[2]`, d.json(0, "retry --project nap", "#.id"))
 	require.Equal(t, `[5]`, d.json(0, "cancel --project other", "#.id"))
-	d.millrace(0, "resume nap")
+	require.Equal(t, `["nap",false]`, d.json(0, "resume nap", "[project,paused]"))
 	d.await(`SELECT n FROM arrivals ORDER BY seq`, "0", "-1", "0")
 	d.millrace(0, "status")
 
@@ -79,4 +87,17 @@ func TestQueueCommandsOperateAWorker(t *testing.T) {
 	require.Zero(t, worker.end(syscall.SIGTERM))
 	require.Equal(t, `"waiting"`, d.json(0, "jobs 3", "status"), "a stop hands the run back")
 	d.await(sleeping, "0")
+}
+
+func TestCancelTakesTheJobsOfOneStatus(t *testing.T) {
+	d := newDeployment(t, arrivalsTable, map[string]string{"nap": napping})
+	d.serve("")
+	d.millrace(1, "enqueue nap --param n=-1 --wait")
+	d.exec(`SELECT millrace.enqueue('nap', '{"n": 3600}'), millrace.enqueue('nap', '{"n": 0}', run_at => now() + '1 day')`)
+	const statuses = `SELECT status FROM millrace.jobs ORDER BY id`
+	d.await(statuses, "failed", "running", "waiting")
+	require.Equal(t, `[2]`, d.json(0, "cancel --project nap --status running", "#.id"))
+	d.await(statuses, "failed", "cancelled", "waiting")
+	require.Equal(t, `[1]`, d.json(0, "cancel --project nap --status failed", "#.id"))
+	require.Equal(t, []string{"cancelled", "cancelled", "waiting"}, d.rows(statuses))
 }

@@ -129,6 +129,28 @@ operators:
 	require.Empty(t, d.rows(`SELECT error FROM millrace.runs WHERE attempt > 1 OR status = 'failed'`))
 }
 
+func TestSlotsAreListedAndDropped(t *testing.T) {
+	const watching = "triggers: [{replication: {tables: [numbers]}}]"
+	d := newDeployment(t, arrivalsTable+`CREATE TABLE numbers (n int PRIMARY KEY)`, map[string]string{"kept": arrivalsBy("kept", watching), "left": arrivalsBy("left", watching)})
+	worker := d.serve("")
+	const slots = ` FROM pg_replication_slots WHERE database = current_database()`
+	names := d.rows(`SELECT slot_name` + slots + ` ORDER BY 1`)
+	kept, left := names[0], names[1]
+	require.Equal(t, fmt.Sprintf(`[[%q,"db","kept",true],[%q,"db","left",true]]`, kept, left), d.json(0, "slots list", "#.[name,connection,project,active]"))
+	d.refuses(1, "slots drop --force "+kept, "a worker is reading")
+
+	require.Zero(t, worker.end(syscall.SIGTERM))
+	d.await(`SELECT bool_or(active)`+slots, "f")
+	d.Write("projects/left.yaml", arrivalsBy("left", ""))
+	d.refuses(1, "slots drop "+kept, "add --force")
+	stdout, _ := d.millrace(0, "slots drop "+left)
+	require.Equal(t, "dropped "+left+"\n", stdout)
+	require.Equal(t, []string{kept}, d.rows(`SELECT slot_name`+slots))
+	require.Equal(t, []string{kept}, d.rows(`SELECT pubname FROM pg_publication`))
+	d.millrace(0, "slots drop --force "+kept)
+	require.Empty(t, d.rows(`SELECT slot_name`+slots))
+}
+
 func TestServeRefusesWhatItCannotServe(t *testing.T) {
 	d := newDeployment(t, arrivalsTable+`CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1)`, map[string]string{"p": arrivalsBy("p", "")})
 	d.refuses(2, "serve --no-migrate", "millrace migrate")
