@@ -86,7 +86,7 @@ func (g *Graph) Plan(plan *runtx.Plan, arguments operator.Arguments, control str
 // flagsFor returns the collector of a setup_input's table, or nil.
 func flagsFor(all []*runtx.Flags, s *SetupInput, arguments operator.Arguments) *runtx.Flags {
 	for _, f := range all {
-		if f.Connection == s.Connection().In(arguments) && strings.EqualFold(f.Table.String(), dialect.ParseName(s.Table.In(arguments)).String()) {
+		if f.Connection == s.Connection().In(arguments) && sameTable(f.Table, dialect.ParseName(s.Table.In(arguments))) {
 			return f
 		}
 	}

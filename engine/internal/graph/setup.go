@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/config"
+	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/operator"
 )
 
@@ -104,12 +105,23 @@ func (g *Graph) setups() []*SetupInput {
 	return all
 }
 
+// mayShareTable reports that some values of the parameters make both flag one table.
+func (s *SetupInput) mayShareTable(other *SetupInput, c *operator.Checker) bool {
+	connections, tables := c.Choices(other.Connection()), c.Choices(other.Table)
+	return slices.ContainsFunc(c.Choices(s.Connection()), func(name string) bool { return slices.Contains(connections, name) }) &&
+		slices.ContainsFunc(c.Choices(s.Table), func(name string) bool {
+			return slices.ContainsFunc(tables, func(table string) bool { return sameTable(dialect.ParseName(name), dialect.ParseName(table)) })
+		})
+}
+
+func sameTable(a, b dialect.Name) bool { return strings.EqualFold(a.String(), b.String()) }
+
 // checkFlagsAgree lets all that is set on one row become one UPDATE; a second would see the first as an edit.
 func (g *Graph) checkFlagsAgree(c *operator.Checker) {
 	setups := g.setups()
 	for i, s := range setups {
 		for _, other := range setups[:i] {
-			if s.Connection().String() != other.Connection().String() || !strings.EqualFold(s.Table.String(), other.Table.String()) {
+			if !s.mayShareTable(other, c) {
 				continue
 			}
 			if !slices.Equal(s.Match.Keys(), other.Match.Keys()) || !slices.Equal(s.Version.Keys(), other.Version.Keys()) {

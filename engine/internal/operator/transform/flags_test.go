@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/projecttest"
 	"github.com/millrace/millrace/internal/testdb"
 )
 
@@ -38,6 +40,32 @@ func TestOnlyRowsThatReachAnOutputAreFlagged(t *testing.T) {
 	require.Equal(t, "[{order_id:5,qty:5},{order_id:1,qty:4}]", data(run(t, url, "", project...), "out"))
 	require.Equal(t, []string{"sent", "void", "new", "void", "sent"}, testdb.Rows(t, url, states))
 	require.Equal(t, "[]", data(run(t, url, "", project...), "out"))
+}
+
+func TestAParameterChoosesTheTableToFlag(t *testing.T) {
+	t.Parallel()
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, "CREATE TABLE a (id int PRIMARY KEY, state text); INSERT INTO a VALUES (1), (2); CREATE TABLE b (LIKE a INCLUDING ALL); INSERT INTO b TABLE a")
+	w.Header = "parameters: {source: {values: [a, b]}}"
+	for source, id := range map[string]string{"a": "1", "b": "2"} {
+		w.Request.Jobs = []engine.Job{{Payload: []byte(`{"source": "` + source + `"}`)}}
+		w.Run(query("in", "SELECT "+id+" AS id"), "out: {from: in, output_none: , setup_input: {input: in, table: {parameter: source}, match: {id: id}, set: {state: sent}}}")
+	}
+	require.Equal(t, []string{"1|sent|NULL", "2|NULL|sent"}, testdb.Rows(t, url, "SELECT id, a.state, b.state FROM a JOIN b USING (id) ORDER BY id"))
+}
+
+func TestTwoFlagsMustAgreeWhereAParameterCanMakeThemMeet(t *testing.T) {
+	t.Parallel()
+	url := shop(t)
+	w := projecttest.New(t, "db="+url)
+	project := []string{query("in", "SELECT id, qty FROM orders WHERE id = 1"), "out: {from: in, output_none: , " + flag("id", "sent") + "}",
+		"also: {from: in, output_none: , setup_input: {input: in, table: {parameter: source}, match: {qty: qty}, set: {city: 0}}}"}
+	w.Header = "parameters: {source: {values: [returns, Orders], default: Orders}}"
+	w.Fails("name the same source columns", project...)
+
+	testdb.Exec(t, url, "CREATE TABLE returns (qty int PRIMARY KEY, city int); INSERT INTO returns VALUES (4)")
+	w.Header = "parameters: {source: {values: [returns], default: returns}}"
+	require.EqualValues(t, 2, w.Run(project...).Flagged)
 }
 
 func TestWhatWouldFlagTheWrongRowsIsRefused(t *testing.T) {
