@@ -82,6 +82,8 @@ func TestCSVValues(t *testing.T) {
 	for _, c := range []struct{ content, settings, want string }{
 		{"a; b \n007;\"x;\"\"y\"\"\r\nz\"\n", "", `[{"a":"007","b":"x;\"y\"\r\nz"}]`},
 		{"a,b\n5\" nail, x \n", "trim: true", `[{"a":"5\" nail","b":"x"}]`},
+		{"'a','b'\n'x,''y''\nz',\"q\"\n", `quote: "'"`, `[{"a":"x,'y'\nz","b":"\"q\""}]`},
+		{"a,b\n\"x,y\"\n", "quote: none", `[{"a":"\"x","b":"y\""}]`},
 		{"When,N\n1/2/24 3:04 PM,\"1,234\"\n", "columns: {at: {from: when, type: timestamp, format: 'dd/mm/yy hh:mm am'}, n: {type: int, format: '#,##0'}, z: {optional: true}}",
 			`[{"at":"2024-02-01T15:04:00","n":1234,"z":null}]`},
 		{"d\n20240102\n", "columns: {d: {type: date, format: YYYYMMDD}}", `[{"d":"2024-01-02"}]`},
@@ -168,6 +170,16 @@ func TestJSONLines(t *testing.T) {
 		_, err := read(t, "a.jsonl", content, "")
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestFormatOverrulesThePathsEnding(t *testing.T) {
+	t.Parallel()
+	w := projecttest.New(t)
+	w.Write("a.csv", clean)
+	w.Run("in: {input_file: {path: a.csv, "+columns+"}}", "out: {from: in, output_file: a.bin}")
+	got, err := read(t, "b.csv", w.Read("a.bin"), "format: binary")
+	require.NoError(t, err)
+	require.Equal(t, rows, got)
 }
 
 func TestSettings(t *testing.T) {

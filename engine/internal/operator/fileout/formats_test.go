@@ -26,6 +26,7 @@ const (
 func TestFormats(t *testing.T) {
 	t.Parallel()
 	w, _ := projecttest.OnPostgres(t)
+	w.Write("list.tmpl", "\uFEFF{{range .Records}}<{{.id}}>\n{{end}}")
 	const declaration = `<?xml version="1.0" encoding="UTF-8"?>` + "\n"
 	for _, c := range []struct{ sql, settings, want string }{
 		{people, "format: csv", "id,name,total,day\n1,\" Zoë \",-1234.505,2024-01-31\n2,\"\",,\n"},
@@ -41,12 +42,15 @@ func TestFormats(t *testing.T) {
 		{"SELECT '=1' a", "format: csv, spreadsheet_safe: false", "a\n=1\n"},
 		{people, "format: fixed, columns: {id: {length: 3}, name: {length: 6, pad: .}, total: {offset: 10, length: 10, pad: '0', format: '0.00'}, day: {length: 9, align: right, format: YYYYMMDD}}",
 			"  1 Zoë . -001234.51 20240131\n  2......" + strings.Repeat(" ", 20) + "\n"},
+		{people, "format: fixed, columns: {id: {length: 3, align: left}, total: {length: 10, align: left, pad: _}}", "1  -1234.505_\n2" + strings.Repeat(" ", 12) + "\n"},
 		{people, "format: kvf, trim: true, columns: {id: id, name: name}", "id=1\nname=Zoë\n\nid=2\nname=\n"},
 		{people, `format: kvf, record_separator: '--\n', null_text: '?', columns: {day: day}`, "day=2024-01-31\n--\nday=?\n"},
 		{orders, "format: jsonl, " + nested, `{"id":1,"who":"A&B","lines":[{"sku":"x","qty":2},{"sku":"<y>","qty":3}]}` + "\n" + `{"id":2,"who":null,"lines":[]}` + "\n"},
 		{`SELECT E'{"a":\n 1.10}'::json j`, "format: jsonl", `{"j":{"a":1.10}}` + "\n"},
 		{people, "format: json, shape: {id: id}", "[\n{\"id\":1},\n{\"id\":2}\n]\n"},
 		{people, "format: json, indent: 1, shape: {id: id}", "[\n {\n  \"id\": 1\n },\n {\n  \"id\": 2\n }\n]\n"},
+		{"SELECT 1 id", "format: json, indent: tab", "[\n\t{\n\t\t\"id\": 1\n\t}\n]\n"},
+		{"SELECT 1 id", "format: xml, indent: tab", declaration + "<rows>\n\t<row>\n\t\t<id>1</id>\n\t</row>\n</rows>\n"},
 		{people, "format: json, single: true, shape: {ids: [id]}", "{\"ids\":[1,2]}\n"},
 		{people + " WHERE false", "format: json, when_empty: create", "[]\n"},
 		{people + " WHERE false", "format: csv, when_empty: create, end_of_file: x", "id,name,total,day\nx"},
@@ -62,6 +66,8 @@ func TestFormats(t *testing.T) {
 			template: "{{.Count}} for {{.who}}\n{{range .Records}}{{.id}} {{default \"-\" .who | left 4}}{{join \"line\" \"+\" .lines}}\n{{end}}"`,
 			"2 for A&B\r\n1 A&B 002xX+003x<Y>\r\n2 -   \r\n"},
 		{orders, nested + `, template: '{{range $o := .Records}}{{range $n, $l := .lines}}{{$o.id}}.{{$n}} {{end}}{{end}}{{with 1}}{{range $n, $o := $.Records}}{{$n}}{{break}}{{end}}{{end}}'`, "1.0 1.1 0"},
+		{people, "template_file: list.tmpl", "<1>\n<2>\n"},
+		{people, "format: template, template: '{{.Count}} people'", "2 people"},
 		{"SELECT -1.005 a, 42::numeric b", `template: '{{printf "%07.2f|%05d|%+.1f|%-4v|%01d" .a .b .b .b .b}}'`, "-001.01|00042|+42.0|42  |42"},
 		{people + " WHERE false", "when_empty: create, template: '{{range .Records}}x{{else}}none{{.id}}{{end}}'", "none"},
 		{people, `template: '{{range $i, $r := .Records}}{{add $i 1}}{{if lt .total 0}} {{number "#.##0,0" .total}} {{printf "%9.2f" .total}}{{end}}{{if eq .day "2024-01-31"}} {{date "D Mon YY" .day}}{{end}}{{.day}};{{end}}'`,
@@ -168,6 +174,8 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"path: a.xml":                          `"a b" cannot be a name in XML`,
 		"path: a.xml, shape: {'x:id': id}":     "is not declared",
 		"path: a, template: '{{.nope}}'":       `there is no field "nope"`,
+		"path: a.csv, format: template":        "set exactly one of template and template_file",
+		"path: a, template_file: none.tmpl":    "cannot read none.tmpl",
 		"path: a, template: '{{end}}'":         "unexpected {{end}}",
 		"path: a, template: '{{join \"t\" \"\" .Records}}', templates: {t: '{{template \"t\" .}}'}": "depth",
 		"path: a.csv, columns: {id: {format: YYYY}}":                                                "does not fit id",

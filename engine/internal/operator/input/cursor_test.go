@@ -1,6 +1,7 @@
 package input_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -93,6 +94,28 @@ func TestEachParameterValueHasItsOwnCursor(t *testing.T) {
 		return rows(w.Run(following("id > @cursor AND region = @region", "column: id, initial: 0"), ids))
 	}
 	require.Equal(t, []string{"[{id:2}]", "[{id:1}]", "[]"}, []string{read("PL"), read("DE"), read("PL")})
+}
+
+func TestACursorFollowsTheProjectsIDAndNotItsFile(t *testing.T) {
+	w, url := projecttest.OnPostgres(t)
+	testdb.Exec(t, url, "CREATE TABLE t (id int, changed date); INSERT INTO t VALUES (1)")
+	in := following("id > @cursor", "column: id, initial: 0")
+	require.Equal(t, "[{id:1}]", rows(w.Run(in, ids)))
+	testdb.Exec(t, url, "INSERT INTO t VALUES (2)")
+
+	project := w.Read("projects/p.yaml")
+	require.NoError(t, os.Remove(w.Path("projects/p.yaml")))
+	readRenamed := func(header string) string {
+		w.Write("projects/renamed.yaml", header+project)
+		workspace, err := engine.Load(w.Dir)
+		require.NoError(t, err)
+		defer workspace.Close()
+		result, err := workspace.Run(t.Context(), engine.Request{Project: "renamed"})
+		require.NoError(t, err)
+		return rows(result)
+	}
+	require.Equal(t, "[{id:2}]", readRenamed("id: p"))
+	require.Equal(t, "[{id:1},{id:2}]", readRenamed(""))
 }
 
 func TestABadCursorIsRefused(t *testing.T) {

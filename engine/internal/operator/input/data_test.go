@@ -44,9 +44,13 @@ func TestDataBecomesRows(t *testing.T) {
 		"an array as JSON":     {order + ", columns: {lines: {type: json}}", `{"in": {"lines": [{"sku":1.0},2]}}`, "[{lines:[{sku:1.0},2]}]"},
 		"default, unless null": {"template: {a: 1}, columns: {a: {default: 7}}", `{"in": [{}, {"a": null}]}`, "[{a:7},{a:null}]"},
 		"a type":               {"template: {a: x}, columns: {a: {type: timestamptz}}", `{"in": {"a": "2026-01-01 02:00+01"}}`, "[{a:2026-01-01T01:00:00Z}]"},
-		"the whole payload":    {"parameter: $, template: [{a: 1}, {b: 1}]", `[{"a": 1}, {"b": 2}]`, "[{a:1,b:null},{a:null,b:2}]"},
-		"optional":             {order + ", optional: true", `{}`, "[]"},
-		"template_file":        {"parameter: InputData1, template_file: sample.json", `{"InputData1": {"a": 2}}`, "[{a:2}]"},
+		"bool":                 {"template: {a: 1}, columns: {a: {type: bool}}", `{"in": [{"a": 1}, {"a": 0}]}`, "[{a:true},{a:false}]"},
+		"time":                 {"template: {a: x}, columns: {a: {type: time}}", `{"in": {"a": "09:05"}}`, "[{a:09:05:00}]"},
+		"uuid": {"template: {a: x}, columns: {a: {type: uuid}}", `{"in": {"a": "00112233-4455-6677-8899-AABBCCDDEEFF"}}`,
+			"[{a:00112233-4455-6677-8899-aabbccddeeff}]"},
+		"the whole payload": {"parameter: $, template: [{a: 1}, {b: 1}]", `[{"a": 1}, {"b": 2}]`, "[{a:1,b:null},{a:null,b:2}]"},
+		"optional":          {order + ", optional: true", `{}`, "[]"},
+		"template_file":     {"parameter: InputData1, template_file: sample.json", `{"InputData1": {"a": 2}}`, "[{a:2}]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := flatten(t, c.settings, c.payload)
@@ -77,6 +81,14 @@ func TestABadPayloadNamesItsPlace(t *testing.T) {
 		_, err := flatten(t, settings, payload)
 		require.ErrorContains(t, err, want)
 		require.Equal(t, engine.BadPayload, engine.Classify(err), payload)
+	}
+}
+
+func TestAValueMustBeOfItsDeclaredType(t *testing.T) {
+	for name, value := range map[string]string{"bool": `"maybe"`, "time": `"09:61"`, "uuid": `"00112233"`} {
+		_, err := flatten(t, "template: {a: x}, columns: {a: {type: "+name+"}}", `{"in": {"a": `+value+`}}`)
+		require.ErrorContains(t, err, "in.a: "+value+" is not", name)
+		require.Equal(t, engine.BadPayload, engine.Classify(err), name)
 	}
 }
 

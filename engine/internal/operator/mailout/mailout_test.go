@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/projecttest"
 	"github.com/millrace/millrace/internal/testdb"
 )
 
@@ -28,6 +29,29 @@ func TestOneMailForTheRun(t *testing.T) {
 	require.Equal(t, [][]person{{{"", "shop@example.com"}}, {{"Boß, The", "boss" + at}, {"Eve", "eve" + at}}, {{"", "cc" + at}}, {{"", "bcc" + at}}, {{"", "help" + at}}},
 		[][]person{{m.From}, m.To, m.Cc, m.Bcc, m.ReplyTo})
 	require.Equal(t, "high", o.headers(m).Get("Importance"))
+}
+
+func TestTextFromAFileAtLowPriority(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t)
+	o.Write("body.txt", "\uFEFFDear {{.name}},\r\n{{.Count}} lines\r\n")
+	o.Run(o.project(orders, "to: a@DOMAIN, subject: s, text_file: body.txt, priority: low")...)
+	require.Equal(t, []string{"a|s|Dear Zoë <b>,\r\n4 lines"}, o.summary())
+	headers := o.headers(o.inbox()[0])
+	require.Equal(t, []string{"low", "5"}, []string{headers.Get("Importance"), headers.Get("X-Priority")})
+}
+
+func TestAParameterChoosesTheConnection(t *testing.T) {
+	t.Parallel()
+	o := newOffice(t)
+	o.Write("millrace.yaml", "connections: {db: '"+o.db+"', one: '"+o.box.URL+"?helo=one.test', two: '"+o.box.URL+"?helo=two.test'}")
+	o.Header = "parameters: {via: {values: [one, two]}}"
+	for i, via := range []string{"one", "two"} {
+		o.Request.Jobs = []engine.Job{{Payload: []byte(`{"via": "` + via + `"}`)}}
+		o.Run(projecttest.Query("SELECT 1 n"),
+			"out: {from: in, output_mail: {connection: {parameter: via}, from: shop@example.com, to: a@"+o.box.Domain+", subject: "+via+", text: t}}")
+		require.Contains(t, o.headers(o.inbox()[i]).Get("Received"), "from "+via+".test")
+	}
 }
 
 func TestWhatOneMailIsAbout(t *testing.T) {

@@ -32,8 +32,12 @@ func newStore(t *testing.T) *store {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, client.Disconnect(context.Background())) })
 	w, db := projecttest.OnPostgres(t, "docs="+url)
+	return &store{w, t, db, client.Database(databaseIn(url)).Collection("c")}
+}
+
+func databaseIn(url string) string {
 	location, _, _ := strings.Cut(url, "?")
-	return &store{w, t, db, client.Database(path.Base(location)).Collection("c")}
+	return path.Base(location)
 }
 
 // project writes the rows of a query. beside holds further keys of the operator.
@@ -103,6 +107,29 @@ func TestOperations(t *testing.T) {
 		result := s.Run(project(c.sql, c.settings)...)
 		require.Equal(t, c.want, s.text(), c.settings)
 		require.Equal(t, c.counts, counts{result.Inserted, result.Updated, result.Deleted, result.Skipped}, c.settings)
+	}
+}
+
+func TestDatabaseOverrulesTheURL(t *testing.T) {
+	t.Parallel()
+	s := newStore(t)
+	named := &store{t: t, c: s.c.Database().Client().Database(databaseIn(testdb.Mongo(t))).Collection("c")}
+	s.Run(project("SELECT 1 _id", "database: "+named.c.Database().Name())...)
+	require.Equal(t, []string{"", "{_id:1}"}, []string{s.text(), named.text()})
+}
+
+func TestParametersChooseTheConnectionAndTheCollection(t *testing.T) {
+	t.Parallel()
+	s := newStore(t)
+	urls := map[string]string{"one": testdb.Mongo(t), "two": testdb.Mongo(t)}
+	w := projecttest.New(t, "one="+urls["one"], "two="+urls["two"])
+	w.Header = "parameters: {to: {values: [one, two]}, into: {values: [a, b]}}"
+	for to, into := range map[string]string{"one": "b", "two": "a"} {
+		w.Request.Jobs = []engine.Job{{Payload: []byte(`{"to": "` + to + `", "into": "` + into + `", "in": {"n": 1}}`)}}
+		w.Run("in: {input_data: {template: {n: 1}}}", "out: {from: in, output_mongo: {connection: {parameter: to}, collection: {parameter: into}}}")
+		collections, err := s.c.Database().Client().Database(databaseIn(urls[to])).ListCollectionNames(t.Context(), bson.D{})
+		require.NoError(t, err)
+		require.Equal(t, []string{into}, collections, to)
 	}
 }
 

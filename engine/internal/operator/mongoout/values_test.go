@@ -35,6 +35,11 @@ func TestTypes(t *testing.T) {
 		{"5", "decimal128", `{"$numberDecimal":"5"}`},
 		{"DATE 'infinity'", "string", `"infinity"`},
 		{"'1970-01-02'", "date", `{"$date":{"$numberLong":"86400000"}}`},
+		{"1", "bool", `true`},
+		{"'false'", "bool", `false`},
+		{`'\x00ff'::text`, "binary", `{"$binary":{"base64":"AP8=","subType":"00"}}`},
+		{"'00112233-4455-6677-8899-aabbccddeeff'::uuid", "binary", `{"$binary":{"base64":"ABEiM0RVZneImaq7zN3u/w==","subType":"00"}}`},
+		{"'00112233-4455-6677-8899-aabbccddeeff'", "uuid", `{"$binary":{"base64":"ABEiM0RVZneImaq7zN3u/w==","subType":"04"}}`},
 		{"'" + id + "'", "object_id", `{"$oid":"` + id + `"}`},
 		{`'\x` + id + "'::bytea", "object_id", `{"$oid":"` + id + `"}`},
 	} {
@@ -53,6 +58,8 @@ func TestAValueThatDoesNotFitStopsTheRunBeforeAnyWrite(t *testing.T) {
 	for _, c := range []struct{ value, settings, message string }{
 		{"3000000000", "types: {v: int32}", "v: 3000000000 does not fit an int32 (record _id=2)"},
 		{"1.9", "types: {v: int64}", "1.9"},
+		{"'maybe'", "types: {v: bool}", `v: "maybe" is not`},
+		{"'xyz'", "types: {v: uuid}", `v: "xyz" is not`},
 		{"'xyz'", "types: {v: object_id}", "is not an ObjectId"},
 		{"0.12345678901234567890123456789012345", "", "34 digits"},
 		{"DATE 'infinity'", "", "MongoDB has no date"},

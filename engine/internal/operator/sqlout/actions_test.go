@@ -71,6 +71,16 @@ func TestPruningTheRoot(t *testing.T) {
 				{rows: "branch,sku; a,x", counts: "2 deleted, 1 skipped", want: "a|x; b|x"},
 				{rows: "branch,sku; a,z", fails: "outside", want: "a|x; b|x"},
 			}},
+		story{name: "enabled", tables: five, show: ids, runs: []run{
+			{rows: "id; 4", output: "table: {name: people, on_existing: skip, prune: false}", want: "1; 2; 3; 4; 5"},
+			{rows: "id; 4", output: "table: {name: people, on_existing: skip, prune: {enabled: false, where: id > 2}}", want: "1; 2; 3; 4; 5"},
+			{rows: "id; 4", output: "table: {name: people, on_existing: skip, prune: {enabled: true, where: id > 2}}", want: "1; 2; 4"},
+		}},
+		story{name: "enabled, on a child", tables: sales, show: showSales, runs: []run{
+			{rows: salesRows + "7,ann,1,a,1", output: plainSales("", "")},
+			{rows: salesRows + "7,ann,2,b,2", output: plainSales("on_existing: update", "prune: {enabled: false}"), want: "ann|a|1; ann|b|2"},
+			{rows: salesRows + "7,ann,2,b,2", output: plainSales("on_existing: update", "prune: {enabled: true}"), want: "ann|b|2"},
+		}},
 		story{name: "an empty input", tables: five, show: "select count(*) from people", runs: []run{
 			{rows: "id", output: "table: {name: people, on_existing: skip, prune: true}", fails: "allow_empty", want: "5"},
 			{rows: "id", output: "table: {name: people, on_existing: skip, prune: {allow_empty: true, where: id > 3}}", want: "3"},
@@ -182,6 +192,11 @@ func TestAudit(t *testing.T) {
 					want: `eve|import / delete|z|{"age":40}|NULL; update|x|{"age":30}|{"age":31}`},
 				{rows: "id; 5", output: "audit: {columns: [height]}, table: people", fails: `"height"`},
 			}},
+		story{name: "enabled", tables: people, show: "select context, row_key from millrace_change_sets s left join millrace_changes on change_set = s.id", runs: []run{
+			{rows: "id; 1", output: "audit: false, table: people", counts: "1 inserted", show: "select to_regclass('millrace_changes')", want: "NULL"},
+			{rows: "id; 2", output: "audit: {enabled: true, context: kept}, table: people", want: `kept|{"id":2}`},
+			{rows: "id; 3", output: "audit: {enabled: false, context: lost}, table: people", counts: "1 inserted", want: `kept|{"id":2}`},
+		}},
 		story{name: "a set per transaction", tables: annAndBob, output: "audit: true, commit: batch, batch_size: 2, pre: [{delete_constant: 1}], table: {name: people, on_existing: update}", runs: []run{
 			{rows: "id; 3; 4; 5", show: "select count(*) from millrace_changes group by change_set order by 1", want: "1; 3"},
 		}},

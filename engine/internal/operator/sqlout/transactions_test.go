@@ -1,6 +1,7 @@
 package sqlout_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,36 @@ func TestCommits(t *testing.T) {
 			{payload: `{"id": 1}`, show: "select tablename from pg_tables where schemaname = 'public'; select id from people", want: "people / 1"},
 		}},
 	)
+}
+
+func TestIsolationIsTheLevelThatTheServerReports(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, empty func(testing.TB) database) {
+		db := empty(t)
+		levels := map[string]string{"read_committed": "read committed", "repeatable_read": "repeatable read", "snapshot": "repeatable read"}
+		post := `"insert into log values (current_setting('transaction_isolation'))"`
+		var runs []run
+		switch {
+		case db.kind == "sqlite":
+			t.Skip("one writer at a time satisfies every level")
+		case db.isPostgres():
+			db.exec(t, `do $$ begin execute format('alter database %I set default_transaction_isolation = serializable', current_database()); end $$`)
+		case db.isMySQL():
+			// InnoDB refreshes innodb_trx only when nobody has read it for 0.1 seconds.
+			post = `"do sleep(0.11)", "insert into log select lower(trx_isolation_level) from information_schema.innodb_trx where trx_mysql_thread_id = connection_id()"`
+			delete(levels, "snapshot")
+			runs = append(runs, run{rows: "id; 1", output: "isolation: snapshot, table: t", fails: "has no isolation snapshot"})
+		default:
+			post = `"insert into log select transaction_isolation_level from sys.dm_exec_sessions where session_id = @@spid"`
+			levels = map[string]string{"read_committed": "2", "repeatable_read": "3", "snapshot": "5"}
+			if strings.Contains(db.show(t, "select @@version"), "Babelfish") {
+				levels["repeatable_read"] = "5" // it runs both as PostgreSQL's one level
+			}
+		}
+		for level, want := range levels {
+			runs = append(runs, run{edit: "delete from log", rows: "id; 1", output: "isolation: " + level + ", post: [" + post + "], table: t", want: want})
+		}
+		tellOn(t, empty, story{name: "levels", tables: "create table t (id int); create table log (name varchar(20))", show: "select name from log", runs: runs})
+	})
 }
 
 func TestAPayloadResumesAtItsNextRecord(t *testing.T) {

@@ -5,15 +5,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/projecttest"
 	"github.com/millrace/millrace/internal/testdb"
 )
 
 func TestLookup(t *testing.T) {
 	t.Parallel()
-	for _, engine := range testdb.Engines() {
-		t.Run(engine.Name, func(t *testing.T) {
+	for _, kind := range testdb.Engines() {
+		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
-			url := engine.New(t)
+			url := kind.New(t)
 			testdb.Exec(t, url, `CREATE TABLE cities (id int PRIMARY KEY, name varchar(9), size int);
 				INSERT INTO cities VALUES (1, 'Köln', 5), (2, 'Kiel', 5)`)
 			const in = "in: {input_data: {template: {k: 1}}}"
@@ -35,5 +37,33 @@ func TestLookup(t *testing.T) {
 				require.ErrorContains(t, err, `did you mean "name"`)
 			}
 		})
+	}
+}
+
+func TestLookupTakesItsQueryFromAFile(t *testing.T) {
+	t.Parallel()
+	w := projecttest.New(t, "db="+testdb.SQLite(t))
+	w.Header = "parameters: {city: {default: Kiel}}"
+	w.Write("cities.sql", "\uFEFF-- one city\r\nSELECT 2 AS id, @city AS name;\r\n")
+	result := w.Run(query("in", "SELECT 2 AS id"), "t: {from: in, lookup: {connection: db, query_file: cities.sql, match: id, columns: name}}", out)
+	require.Equal(t, "[{id:2,name:Kiel}]", data(result, "out"))
+}
+
+func TestParametersChooseWhereToLookUp(t *testing.T) {
+	t.Parallel()
+	var connections []string
+	for _, name := range []string{"one", "two"} {
+		url := testdb.SQLite(t)
+		testdb.Exec(t, url, `CREATE TABLE a (id int, name text); INSERT INTO a VALUES (1, '`+name+`.a');
+			CREATE TABLE b (id int, name text); INSERT INTO b VALUES (1, '`+name+`.b')`)
+		connections = append(connections, name+"="+url)
+	}
+	w := projecttest.New(t, connections...)
+	w.Header = "parameters: {source: {values: [one, two]}, list: {values: [a, b]}}"
+	for source, list := range map[string]string{"one": "b", "two": "a"} {
+		w.Request.Jobs = []engine.Job{{Payload: []byte(`{"source": "` + source + `", "list": "` + list + `", "in": {"id": 1}}`)}}
+		result := w.Run("in: {input_data: {template: {id: 1}}}",
+			"t: {from: in, lookup: {connection: {parameter: source}, table: {parameter: list}, match: id, columns: name}}", out)
+		require.Equal(t, "[{id:1,name:"+source+"."+list+"}]", data(result, "out"))
 	}
 }

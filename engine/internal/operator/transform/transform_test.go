@@ -23,8 +23,11 @@ func TestResults(t *testing.T) {
 		},
 		"[{sku:c},{sku:b},{sku:a},{sku:null}]": {"s: {from: in, sort: [sku desc]}", "t: {from: s, select: sku}"},
 		"[{sku:c},{sku:a},{sku:null},{sku:b}]": {"s: {from: in, sort: {by: {column: qty, nulls: first}}}", "t: {from: s, select: sku}"},
-		"[{sku:b},{sku:a},{sku:null}]":         {"d: {from: in, distinct: id}", "t: {from: d, select: sku}"},
-		"[{id:2},{id:1},{id:3}]":               {"s: {from: in, select: id}", "t: {from: s, distinct: }"},
+		"[{sku:null},{sku:b},{sku:c},{sku:a}]": {
+			"s: {from: in, sort: {by: [{column: id, order: desc}, {column: price, order: asc}]}}", "t: {from: s, select: sku}",
+		},
+		"[{sku:b},{sku:a},{sku:null}]": {"d: {from: in, distinct: id}", "t: {from: d, select: sku}"},
+		"[{id:2},{id:1},{id:3}]":       {"s: {from: in, select: id}", "t: {from: s, distinct: }"},
 		"[{id:2,price:11.50,n:2,known:1,last:c,mean:5.75},{id:1,price:2.25,n:1,known:1,last:a,mean:2.25},{id:3,price:null,n:1,known:1,last:null,mean:null}]": {
 			`t: {from: in, group: {by: id, sum: price, count: {n: "*", known: qty}, max: {last: sku}, avg: {mean: price}}}`,
 		},
