@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // dispatcher asks the database to make runs of waiting jobs: for a project that
@@ -70,11 +72,28 @@ func (d *dispatcher) run(ctx context.Context) {
 	}
 }
 
-// turn returns the time until the next job for later is due.
+// anyUnfinishedRun orders the runs so that it reads their partial index, whatever the statistics say.
+const anyUnfinishedRun = `(SELECT lock_name FROM millrace.runs WHERE finished_at IS NULL ORDER BY lock_name LIMIT 1) IS NOT NULL`
+
+// turn dispatches, and wakes the fetcher if there may be work for it. It returns the time until the next job for later is due.
 func (d *dispatcher) turn(ctx context.Context, projects []string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
 	var seconds float64
-	err := d.worker.control.quick.QueryRow(ctx, `SELECT millrace.dispatch_turn($1)`, projects).Scan(&seconds)
+	var batch pgx.Batch
+	batch.Queue(`SELECT millrace.dispatch_turn($1)`, projects).QueryRow(func(row pgx.Row) error { return row.Scan(&seconds) })
+	work := projects != nil
+	if !work {
+		batch.Queue(`SELECT ` + anyUnfinishedRun).QueryRow(func(row pgx.Row) error { return row.Scan(&work) })
+	}
+	w := d.worker
+	err := w.control.quick.SendBatch(ctx, &batch).Close()
+	switch {
+	case err != nil:
+	case work:
+		err = w.current.Load().wake()
+	case w.current.Load().restAfter(pollsBeforeRest * w.timers.Poll):
+		w.log.Debug().Msg("resting until there is work")
+	}
 	return time.Duration(seconds * float64(time.Second)), err
 }

@@ -31,6 +31,7 @@ type Timers struct {
 	// DeadAfter is the silence after which a worker's runs are taken over. The default is 8s.
 	DeadAfter time.Duration
 	// Poll is how often a worker looks for work that nothing announced. The default is 1s.
+	// After 60 polls without work it stops fetching runs, until there is one.
 	Poll time.Duration
 	// Backoff is the first delay before a retry or a follow-up job. The default is 1s.
 	Backoff time.Duration

@@ -35,7 +35,7 @@ func newReaper(w *Worker) *reaper { return &reaper{worker: w, woken: make(chan s
 // anythingToWatch travels with the heartbeat, so an idle worker's reaper costs no round trip.
 const anythingToWatch = `
 	SELECT EXISTS (SELECT FROM millrace.workers WHERE id <> $1 AND (dead_at IS NOT NULL OR seen_at < now() - $2::interval))
-		OR (SELECT lock_name FROM millrace.runs WHERE finished_at IS NULL ORDER BY lock_name LIMIT 1) IS NOT NULL`
+		OR ` + anyUnfinishedRun
 
 // afterBeat asks for a turn, unless there is nothing to watch and no eviction to call off.
 func (r *reaper) afterBeat(watch bool) {

@@ -8,21 +8,19 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/rs/zerolog"
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/sql"
 )
 
-// version is one loading of the workspace, with a River client that fetches the
+// version is one loading of the workspace, with a fetcher for the
 // runs of exactly its projects. A reload starts a new one and drains the old.
 type version struct {
 	workspace *engine.Workspace
-	projects  []*engine.Project     // those on the worker's queues
-	river     *river.Client[pgx.Tx] // nil when there are none
+	projects  []*engine.Project // those on the worker's queues
+	fetcher
 }
 
 // runArgs are the arguments of a run's River job, as millrace.carry writes them.
@@ -62,7 +60,7 @@ func newVersion(ctx context.Context, w *Worker, workspace *engine.Workspace) (*v
 			return w.work(ctx, workspace, project, job.Args.Run, job.ID)
 		}))
 	}
-	v.river, err = river.NewClient(riverpgxv5.New(w.control.quick), &river.Config{
+	v.pool, v.config = w.control.quick, &river.Config{
 		ID:                  w.id,
 		Schema:              sql.Schema,
 		Queues:              queues,
@@ -75,29 +73,6 @@ func newVersion(ctx context.Context, w *Worker, workspace *engine.Workspace) (*v
 		// than River's leader would, which leaves that nothing to do.
 		LeaderElectionDisabled: true,
 		Logger:                 slog.New(zerolog.NewSlogHandler(w.log.Level(max(w.log.GetLevel(), zerolog.WarnLevel)))),
-	})
-	return v, err
-}
-
-func (v *version) start() error {
-	if v.river == nil {
-		return nil
 	}
-	return v.river.Start(context.Background())
-}
-
-// stopFetching begins River's stop without waiting for it.
-func (v *version) stopFetching() {
-	if v.river != nil {
-		ended, cancel := context.WithCancel(context.Background())
-		cancel()
-		_ = v.river.Stop(ended) // the only error is that context's
-	}
-}
-
-// wait returns when the runs of a version that no longer fetches have ended.
-func (v *version) wait() {
-	if v.river != nil {
-		<-v.river.Stopped()
-	}
+	return v, nil
 }

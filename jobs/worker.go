@@ -127,8 +127,8 @@ func (w *Worker) adopt(ctx context.Context, workspace *engine.Workspace) error {
 	if err != nil {
 		return err
 	}
-	if err := next.start(); err != nil {
-		return fmt.Errorf("starting River: %w", err)
+	if err := next.wake(); err != nil {
+		return err
 	}
 	w.registering.Lock()
 	defer w.registering.Unlock()

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // slowLink relays connections to a server with a delay, and counts their round trips.
@@ -53,7 +55,7 @@ func relay(from, to net.Conn, delay time.Duration, heard func()) {
 	go func() {
 		defer func() { _ = to.Close() }()
 		for p := range inFlight {
-			time.Sleep(time.Until(p.due))
+			sleepUntil(p.due)
 			_, _ = to.Write(p.data) // the reader on that side sees the failure
 		}
 	}()
@@ -68,16 +70,29 @@ func relay(from, to net.Conn, delay time.Duration, heard func()) {
 	}
 }
 
+// sleepUntil is exact, where time.Sleep can add a millisecond.
+func sleepUntil(due time.Time) {
+	for left := time.Until(due); left > 0; left = time.Until(due) {
+		_, _ = unix.Select(0, nil, nil, nil, new(unix.NsecToTimeval(left.Nanoseconds()))) // a signal only ends it early
+	}
+}
+
 func delayed(r *rig) {
 	c := r.ordersContest(r.size(mainOrders))
 	through := func(delay time.Duration) (*workspace, func() int64) {
 		shop, warehouse := r.slowLink(c.url, delay), r.slowLink(c.warehouse.url, delay)
 		return r.workspace(shop.url, warehouse.url).project("orders", ordersProject), func() int64 { return shop.trips.Swap(0) + warehouse.trips.Swap(0) }
 	}
-	far, _ := through(5 * time.Millisecond)
+	const delay = 5 * time.Millisecond
+	far, _ := through(delay)
 	near, trips := through(0)
 	medians := r.interleave(c.turn(far.timing("orders")), c.turn(near.timing("orders")))
 	r.compare("W3 with 5 ms to each database", medians[0], "no delay", medians[1], 1.3, 0)
+	probe, pings := r.connect(r.slowLink(c.url, delay).url), make([]sample, 21)
+	for i := range pings {
+		pings[i] = timed(func() { probe.exec("SELECT 1") })
+	}
+	r.line("`SELECT 1` with that delay", median(pings), "", "", "", true)
 
 	c.exec("UPDATE orders SET synced = false WHERE id = 1")
 	trips()

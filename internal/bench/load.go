@@ -83,7 +83,7 @@ func (c *itemsContest) copyPipe() sample {
 func bulkLoad(r *rig) {
 	c := r.itemsContest(r.size(loadRows))
 	w := r.workspace(c.source.url, c.target.url).project("load", copyItems)
-	medians := r.interleave(c.turn(w.timing("load")), c.turn(c.copyPipe))
+	medians := r.interleaveShort(c.turn(w.timing("load")), c.turn(c.copyPipe))
 	r.compare("W1 bulk load", medians[0], "binary COPY pipe", medians[1], 1.25, 150)
 }
 

@@ -139,7 +139,7 @@ func rejectsAndAudit(r *rig) {
 			return measured
 		}
 	}
-	medians := r.interleave(turn("clean", 0), turn("rejects", 10), turn("audit", 0))
+	medians := r.interleaveShort(turn("clean", 0), turn("rejects", 10), turn("audit", 0))
 	expect("changes", fmt.Sprint(rows), target.text("SELECT count(*) FROM millrace_changes"))
 	r.compare("100,000 rows, ten of them refused by the server", medians[1], "a clean load", medians[0], 1.5, 0)
 	r.compare("100,000 rows with audit", medians[2], "a clean load", medians[0], 2.5, 0)

@@ -43,14 +43,18 @@ func (q queue) paced(events int, send func(n int)) sample {
 	samples := make([]sample, max(3, q.size(events)))
 	for n := range samples {
 		<-pace.C
-		samples[n] = timed(func() {
-			send(n)
-			patience, cancel := context.WithTimeout(q.ctx, time.Minute)
-			defer cancel()
-			must(q.watcher.WaitForNotification(patience))
-		})
+		samples[n] = q.stored(n, send)
 	}
 	return median(samples)
+}
+
+func (q queue) stored(n int, send func(n int)) sample {
+	return timed(func() {
+		send(n)
+		patience, cancel := context.WithTimeout(q.ctx, time.Minute)
+		defer cancel()
+		must(q.watcher.WaitForNotification(patience))
+	})
 }
 
 func (q queue) notify(n int) {
@@ -124,18 +128,23 @@ func backlog(r *rig) {
 }
 
 func idleProjects(r *rig) {
-	const projects, watched = 200, 20 * time.Second
+	const projects = 200
 	q := r.queue()
 	for n := 1; n < projects; n++ {
 		q.project(fmt.Sprint("idle_", n), strings.Replace(eventsProject, "channel: events", fmt.Sprint("channel: idle_", n), 1))
 	}
 	worker := q.serve()
 	quiet := q.paced(40, q.notify)
-	before := worker.cpuSeconds()
-	time.Sleep(watched)
-	share := 100 * (worker.cpuSeconds() - before) / watched.Seconds()
+	shareOfCore := func(watched time.Duration) float64 {
+		before := worker.cpuSeconds()
+		time.Sleep(watched / time.Duration(r.Shrink))
+		return 100 * (worker.cpuSeconds() - before) / watched.Seconds() * float64(r.Shrink)
+	}
+	r.line("200 projects in the first minute after a job", fmt.Sprintf("%.2f%% of a core", shareOfCore(65*time.Second)), "", "", "", true)
+	share := shareOfCore(30 * time.Second)
 	sessions := q.control.text("SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'millrace%'")
 	r.line("200 idle projects", fmt.Sprintf("%.2f%% of a core, %s connections", share, sessions), "", "", "1%", share < 1)
+	r.line("The first notification after that", q.stored(0, q.notify), "", "", "", true)
 
 	q.target.exec("CREATE TABLE busy (LIKE events INCLUDING ALL)")
 	worker.stop()

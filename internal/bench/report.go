@@ -42,8 +42,17 @@ func timed(work func()) sample {
 
 // interleave lets the contenders take turns, so that a slow minute hits them all.
 func (r *rig) interleave(contenders ...func() sample) []sample {
+	return interleave(r.Rounds, contenders...)
+}
+
+// interleaveShort takes three times the rounds, for works of a few seconds at most, whose times scatter more.
+func (r *rig) interleaveShort(contenders ...func() sample) []sample {
+	return interleave(3*r.Rounds, contenders...)
+}
+
+func interleave(rounds int, contenders ...func() sample) []sample {
 	samples := make([][]sample, len(contenders))
-	for range r.Rounds {
+	for range rounds {
 		for i, contender := range contenders {
 			samples[i] = append(samples[i], contender())
 		}

@@ -28,7 +28,10 @@ type session struct {
 	tables   map[dialect.Name]describedTable
 	// inserted and replanAt count this transaction's rows; see grown.
 	inserted, replanAt int
-	buffer             []byte
+	// deferredChecks and nothingDeferrable are of this transaction too; see CheckDeferred.
+	deferredChecks    int
+	nothingDeferrable bool
+	buffer            []byte
 }
 
 // call is one statement of a pipeline.

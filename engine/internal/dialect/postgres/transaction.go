@@ -28,6 +28,7 @@ func (s *session) Begin(_ context.Context, options dialect.TxOptions) error {
 		level = "SERIALIZABLE"
 	}
 	s.inTx, s.inserted, s.replanAt = true, 0, firstReplan
+	s.deferredChecks, s.nothingDeferrable = 0, false
 	s.pending = append(s.pending, "BEGIN ISOLATION LEVEL "+level)
 	return nil
 }
@@ -70,9 +71,19 @@ func (s *session) Flagging(context.Context) error {
 	return nil
 }
 
-// CheckDeferred implements dialect.Deferrer.
+// CheckDeferred implements dialect.Deferrer. In a database without deferrable constraints, a transaction soon stops asking.
 func (s *session) CheckDeferred(ctx context.Context) error {
-	return s.send(ctx, &call{sql: "SET CONSTRAINTS ALL IMMEDIATE"}, &call{sql: "SET CONSTRAINTS ALL DEFERRED"})
+	if s.nothingDeferrable {
+		return nil
+	}
+	var deferrable [][]string
+	calls := []*call{{sql: "SET CONSTRAINTS ALL IMMEDIATE"}, {sql: "SET CONSTRAINTS ALL DEFERRED"}}
+	if s.deferredChecks++; s.deferredChecks == 2 { // a transaction with one check is spared the question
+		calls = append(calls, textCall(&deferrable, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgdeferrable)"))
+	}
+	err := s.send(ctx, calls...)
+	s.nothingDeferrable = len(deferrable) > 0 && deferrable[0][0] == "f"
+	return err
 }
 
 // Commit implements dialect.Session.

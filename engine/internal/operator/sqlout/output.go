@@ -175,6 +175,7 @@ func (o *output) write(ctx context.Context, c *chunk) error {
 		return err
 	}
 	o.prepare(c)
+	o.keeper.expect(c)
 	if err := o.writeWaves(ctx, c); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/fault"
@@ -23,12 +24,10 @@ type rejectKeeper struct {
 	// fresh counts the run's new rejects, and copies the equal keyless records among all of them.
 	fresh  int
 	copies map[rejects.ID]int64
-	// prefix begins every identity, and has room for the rest of a short one.
-	prefix []byte
 }
 
 func (o *output) openRejects(ctx context.Context) (err error) {
-	o.keeper = rejectKeeper{output: o, copies: map[rejects.ID]int64{}, prefix: slices.Grow(bus.AppendKey(nil, bus.StringValue(o.env.Run.Branch)), 256)}
+	o.keeper = rejectKeeper{output: o, copies: map[rejects.ID]int64{}}
 	if !o.settings.rejects() || !o.settings.Receipts {
 		return nil
 	}
@@ -48,26 +47,48 @@ func (k *rejectKeeper) restart() {
 	clear(k.copies)
 }
 
-// appendIDs appends the ids under which a record may be kept. The first is where it would be kept now.
-// keyless is true where other records of the run may have that id too.
-func (k *rejectKeeper) appendIDs(ids []rejects.ID, c *chunk, record int) (_ []rejects.ID, keyless bool) {
-	batch, row := c.entered, c.starts[record]
-	prefix := k.prefix
-	if k.root.hasKey(batch, row) && len(k.root.sourceKey) > 0 && k.root.depth == 0 && k.bySourceRow == nil {
-		ids = append(ids, rejects.IDOf(k.rootKey(prefix, batch, row)))
+// identity holds the ids under which a record may be kept. The first is where it would be kept now.
+type identity struct {
+	ids []rejects.ID
+	// keyless is true where other records of the run may have that id too.
+	keyless bool
+}
+
+// expect makes a chunk's identities available. Where they will be needed, they are worked out while it is written.
+func (k *rejectKeeper) expect(c *chunk) {
+	if k.store == nil {
+		return
 	}
-	keyless = len(ids) == 0
-	if matches := k.env.SourceKeys(); len(matches) > 0 {
-		ids = append(ids, rejects.IDOf(batch.AppendKey(append(prefix, 'm'), row, matches[0])))
+	matches := k.env.SourceKeys()
+	c.identities = sync.OnceValue(func() []identity { return k.identify(c, matches) })
+	if c.len() >= largeChunk && !k.store.Empty() {
+		go c.identities()
 	}
-	if len(ids) > 0 {
-		return ids, keyless
+}
+
+func (k *rejectKeeper) identify(c *chunk, matches [][]int) []identity {
+	identities, ids := make([]identity, c.len()), make([]rejects.ID, 0, c.len())
+	prefix := slices.Grow(bus.AppendKey(nil, bus.StringValue(k.env.Run.Branch)), 256)
+	batch, columns := c.entered, bus.Sequence(len(c.entered.Schema))
+	for record := range identities {
+		first, row := len(ids), c.starts[record]
+		keyed := k.root.hasKey(batch, row) && len(k.root.sourceKey) > 0 && k.root.depth == 0 && k.bySourceRow == nil
+		if keyed {
+			ids = append(ids, rejects.IDOf(k.rootKey(prefix, batch, row)))
+		}
+		if len(matches) > 0 {
+			ids = append(ids, rejects.IDOf(batch.AppendKey(append(prefix, 'm'), row, matches[0])))
+		}
+		if len(ids) == first {
+			all := append(prefix, 'a')
+			for ; row < c.starts[record+1]; row++ {
+				all = batch.AppendKey(all, row, columns)
+			}
+			ids = append(ids, rejects.IDOf(all))
+		}
+		identities[record] = identity{ids[first:], !keyed}
 	}
-	all, columns := append(prefix, 'a'), bus.Sequence(len(batch.Schema))
-	for ; row < c.starts[record+1]; row++ {
-		all = batch.AppendKey(all, row, columns)
-	}
-	return append(ids, rejects.IDOf(all)), true
+	return identities
 }
 
 func (k *rejectKeeper) keep(ctx context.Context, c *chunk) error {
@@ -105,13 +126,9 @@ func (k *rejectKeeper) update(ctx context.Context, c *chunk, anyBad bool) error 
 		return nil
 	}
 	succeeded, failed := map[rejects.ID]bool{}, map[rejects.ID][]rejects.Record{}
-	var ids, order []rejects.ID
-	for record, cause := range c.causes {
-		if cause == nil && len(failed) == 0 && k.store.Empty() {
-			continue
-		}
-		var keyless bool
-		ids, keyless = k.appendIDs(ids[:0], c, record)
+	var order []rejects.ID
+	for record, known := range c.identities() {
+		ids, cause := known.ids, c.causes[record]
 		if cause == nil {
 			for _, id := range ids {
 				if k.copies[id] > 0 {
@@ -126,7 +143,7 @@ func (k *rejectKeeper) update(ctx context.Context, c *chunk, anyBad bool) error 
 		id := ids[0]
 		kept := rejects.Record{ID: id, Cause: cause.Error(), Rows: c.rowsOf(record)}
 		kept.Label = strings.TrimPrefix(k.label(c.entered, c.starts[record], k.records+int64(record)+1), "record ")
-		if order = append(order, id); keyless {
+		if order = append(order, id); known.keyless {
 			kept.Copy, k.copies[id] = k.copies[id], k.copies[id]+1
 			failed[id] = append(failed[id], kept)
 		} else {

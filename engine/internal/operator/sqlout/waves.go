@@ -19,7 +19,7 @@ var errCut = fault.New(fault.BadData, "records depend on each other")
 
 // These bound what each later failure makes the server take again: once if it says which row it refused, and else in a search.
 const (
-	windowAfterBlame  = 4096
+	windowAfterBlame  = 2048
 	windowAfterSearch = 1024
 )
 
