@@ -10,19 +10,20 @@ func (r *rig) compareGrowth(work string, large, small sample) {
 	r.line(work, large, "the plain size: "+small.String(), fmt.Sprintf("%.3g×, memory %.2f×", times, memory), "12×, memory 1.5×", times <= 12 && memory <= 1.5)
 }
 
-// tenfold measures each size once, since the large ones take minutes.
+// tenfold measures the large sizes once, since they take minutes.
 func tenfold(r *rig) {
 	var load, orders, scattered [2]sample
-	for i, factor := range []int{1, 10} {
+	for i, size := range []struct{ factor, rounds int }{{1, r.Rounds}, {10, 1}} {
 		shared := len(r.cleanUps)
-		items := r.itemsContest(r.size(loadRows) * factor)
-		load[i] = items.turn(r.workspace(items.source.url, items.target.url).project("load", copyItems).timing("load"))()
+		measure := func(turn func() sample) sample { return interleave(size.rounds, turn)[0] }
+		items := r.itemsContest(r.size(loadRows) * size.factor)
+		load[i] = measure(items.turn(r.workspace(items.source.url, items.target.url).project("load", copyItems).timing("load")))
 		r.cleanUp(shared)
 
-		c := r.ordersContest(r.size(mainOrders) * factor)
-		orders[i] = c.turn(c.timing("orders"))()
+		c := r.ordersContest(r.size(mainOrders) * size.factor)
+		orders[i] = measure(c.turn(c.timing("orders")))
 		c.project("orders", strings.Replace(ordersProject, "ORDER BY o.id", fmt.Sprintf("ORDER BY l.id %% %d, o.id", linesPerOrder), 1))
-		scattered[i] = c.turn(c.timing("orders"))()
+		scattered[i] = measure(c.turn(c.timing("orders")))
 		r.cleanUp(shared)
 	}
 	r.compareGrowth("W1 ten times over", load[1], load[0])

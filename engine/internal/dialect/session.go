@@ -106,6 +106,13 @@ type Deferrer interface {
 	CheckDeferred(ctx context.Context) error
 }
 
+// Screener is a session that can try rows against a constraint without writing them.
+type Screener interface {
+	// Suspects lists, in order, the rows of an insert that break the constraint behind an earlier refusal.
+	// That only says where to look first: it may be wrong, and is empty where the session cannot tell.
+	Suspects(ctx context.Context, set WriteSet, refusal error) ([]int, error)
+}
+
 // Caller is a session of a database with stored procedures.
 type Caller interface {
 	// Procedure reads a procedure's parameters from the catalogue; names match as in Describe.

@@ -14,6 +14,9 @@ import (
 // bulkRows is the size from which COPY beats arrays, and a fresh plan is worth making.
 const bulkRows = 200
 
+// bulkBytes is the size of a column's values from which COPY is used for fewer rows too, since arrays are copied several times on their way.
+const bulkBytes = 256 << 10
+
 // Apply implements dialect.Session. Consecutive sets that need no COPY share a round trip.
 func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
 	written, calls := make([]dialect.Written, len(sets)), make([]*call, len(sets))
@@ -78,7 +81,11 @@ func copies(set dialect.WriteSet) bool {
 	if slices.ContainsFunc(set.Set, func(cell dialect.Cells) bool { return codecOf(cell.Column).cast == money }) {
 		return false
 	}
-	return drawable && !set.Table.NoBulk && len(set.Set) > 0 && (set.Method == dialect.Bulk || set.Method != dialect.ByStatement && set.Rows >= bulkRows)
+	return drawable && !set.Table.NoBulk && len(set.Set) > 0 && (set.Method == dialect.Bulk || set.Method != dialect.ByStatement && isLarge(set))
+}
+
+func isLarge(set dialect.WriteSet) bool {
+	return set.Rows >= bulkRows || slices.ContainsFunc(set.Set, func(cell dialect.Cells) bool { return cell.Values.Size() >= bulkBytes })
 }
 
 func columnList(cells []dialect.Cells) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
 )
 
 // shape is rows that have values for the same fields, and so fit one statement.
@@ -67,7 +68,13 @@ func (w *wave) insert(ctx context.Context, r *rows) error {
 		if w.needsKeys(t) {
 			set.Generate = t.columnsOf(wanted)
 		}
+		if err := w.screen(ctx, r, s.rows, set); err != nil {
+			return err
+		}
 		written, err := w.apply(ctx, set)
+		if fault.Is(err, fault.BadData) {
+			t.refusal = err
+		}
 		if hint, ok := errors.AsType[dialect.RowHint](err); ok {
 			if row, known := hint.RefusedRow(); known && row < len(s.rows) {
 				w.blamed = r.steps[s.rows[row]].record

@@ -102,3 +102,23 @@ func TestAnAmbiguousNameInPreIsReportedBesideAPrune(t *testing.T) {
 	_ = w.Fails("pre: @id is both a parameter and a bus column", projecttest.Query("select 1 as id"),
 		`out: {from: in, output_sql: {connection: db, pre: [{sql: "select @id"}], table: {name: sales, on_existing: skip, prune: {where: id > 0}}}}`)
 }
+
+// A sequence does not roll back, so the last key shows how many rows were written in vain.
+func TestRowsAreNotWrittenTwiceForAConstraintThatHasShownItself(t *testing.T) {
+	for _, c := range []struct {
+		column, bad string
+		spared      bool
+	}{
+		{"n int check (n > 0)", "0", true},
+		{"n int not null", "null", true},
+		{"n int check (1000000 / n > 0)", "case when g < 200 then -1 else 0 end", false},
+	} {
+		w, url := projecttest.OnPostgres(t)
+		testdb.Exec(t, url, "create table t (id serial primary key, "+c.column+")")
+		result := w.Run(projecttest.Query("select case when g % 1000 = 100 then "+c.bad+" else g end as n from generate_series(1, 20000) g"),
+			"out: {from: in, output_sql: {connection: db, on_error: reject, table: {name: t}}}")
+		require.Equal(t, engine.Counts{Read: 20000, Inserted: 19980, Rejected: 20}, result.Counts, c.column)
+		require.Equal(t, []string{fmt.Sprintf("19980|0|%t", c.spared)},
+			testdb.Rows(t, url, "select count(distinct n), count(*) filter (where n % 1000 = 100), (max(id) < 20200)::text from t"), c.column)
+	}
+}

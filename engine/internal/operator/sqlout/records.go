@@ -20,6 +20,7 @@ type chunk struct {
 	fitted fittedColumns
 	// causes says what is wrong with each bad record.
 	causes []error
+	screening
 	// identities is set where rejects are kept.
 	identities func() []identity
 	// left holds, per bus column that the output fills, its values for the rows written so far.

@@ -53,6 +53,8 @@ type table struct {
 	missing rule
 	// looksUp is true where rows are searched for before they are written.
 	looksUp bool
+	// refusal is the server's last refusal of an insert.
+	refusal error
 	// allNew is true while the last large wave had no row that the dictionary knew.
 	allNew bool
 	// kept are the stored values that children, the bus or the run need of each row. The key comes first.

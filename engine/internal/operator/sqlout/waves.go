@@ -38,7 +38,7 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		if o.oneByOne {
 			size = 1
 		}
-		w := o.newWave(c, from, min(c.len(), from+min(size, o.window)))
+		w := o.newWave(c, from, c.clearWay(from, min(c.len(), from+min(size, o.window))))
 		switch err := w.attempt(ctx); {
 		case w.marked && !o.settings.rejects():
 			// However the attempt ended: the next one would pass over that record.
@@ -64,7 +64,10 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 				return o.failure(c)
 			}
 			from, size, suspect, calm = w.to, w.to-calm, 0, w.to
-			if blamed != none { // finding the next one costs little
+			if c.isSuspect(w.from) {
+				o.window = bus.BatchRows
+			}
+			if blamed != none || c.isSuspect(w.from) { // finding the next one costs little
 				size = o.window
 			}
 		}
