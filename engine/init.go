@@ -90,7 +90,7 @@ erp: ${ERP_URL}
 archive: sqlite:archive.db`
 
 const optionalSettings = `
-# How many runs one serve process carries at once, and how long finished jobs are kept.
+# How many runs one serve process carries at once, in each of its queues, and how long finished jobs are kept.
 # workers: 8
 # retention: 30d
 
