@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
 	"github.com/rs/zerolog"
 
 	"github.com/millrace/millrace/engine"
@@ -72,7 +73,12 @@ func (c *claim) fields() []any {
 func (w *Worker) work(riverCtx context.Context, workspace *engine.Workspace, project *engine.Project, run, carrier int64) error {
 	ctx, interrupt := context.WithCancelCause(w.running)
 	defer interrupt(nil)
-	defer context.AfterFunc(riverCtx, func() { interrupt(errCancelled) })()
+	defer context.AfterFunc(riverCtx, func() {
+		if errors.Is(context.Cause(riverCtx), river.ErrJobCancelledRemotely) {
+			interrupt(errCancelled)
+		}
+		interrupt(nil) // River's client has failed, so the run is handed back
+	})()
 
 	a := &attempt{
 		worker: w, workspace: workspace, project: project, run: run, carrier: carrier,

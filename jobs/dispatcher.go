@@ -38,6 +38,15 @@ func (d *dispatcher) wake(project string) {
 	signal(d.woken)
 }
 
+// hear takes an announcement. A run that another has dispatched needs a turn only to end a rest.
+func (d *dispatcher) hear(channel, project string) {
+	if channel != channelRuns {
+		d.wake(project)
+	} else if !d.worker.current.Load().noteWork() {
+		d.wake("")
+	}
+}
+
 // take returns the announced projects, or nil for all.
 func (d *dispatcher) take() []string {
 	d.mu.Lock()
@@ -91,7 +100,7 @@ func (d *dispatcher) turn(ctx context.Context, projects []string) (time.Duration
 	switch {
 	case err != nil:
 	case work:
-		err = w.current.Load().wake()
+		err = w.current.Load().wake(ctx)
 	case w.current.Load().restAfter(pollsBeforeRest * w.timers.Poll):
 		w.log.Debug().Msg("resting until there is work")
 	}

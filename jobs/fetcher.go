@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 )
 
 // pollsBeforeRest is how long a worker goes without work before it stops River's client, which wakes
@@ -29,22 +31,65 @@ type fetcher struct {
 	draining sync.WaitGroup
 }
 
-// wake notes that there is work, and returns once it is being fetched.
-func (f *fetcher) wake() error {
+// noteWork puts off the next rest, and reports whether the work will be fetched without a wake.
+func (f *fetcher) noteWork() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.lastWork = time.Now()
+	return f.client != nil || f.config == nil
+}
+
+// wake notes that there is work, and returns once every queue has been fetched from.
+// Only that proves a client sound: one that loses a connection as it starts reports no error, and never fetches.
+func (f *fetcher) wake(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.lastWork = time.Now(); f.client != nil || f.config == nil || f.retired {
 		return nil
 	}
-	client, err := river.NewClient(riverpgxv5.New(f.pool), f.config)
-	if err == nil {
-		err = client.Start(context.Background())
-	}
+	config, fetched := *f.config, make(chan struct{})
+	config.Hooks = []rivertype.Hook{afterFirstFetches(len(config.Queues), fetched)}
+	client, err := river.NewClient(riverpgxv5.New(f.pool), &config)
 	if err != nil {
-		return fmt.Errorf("starting River: %w", err)
+		return err
 	}
-	f.client = client
-	return nil
+	// The context of Start is that of every run, so it cannot bound the start.
+	started, failed := make(chan struct{}), make(chan error, 1)
+	go func() {
+		defer close(started)
+		if err := client.Start(context.WithoutCancel(ctx)); err != nil {
+			failed <- err
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	select {
+	case <-fetched:
+		<-started
+		f.client = client
+		return nil
+	case err = <-failed:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+		f.draining.Go(func() {
+			<-started
+			_ = client.Stop(context.Background()) // the only error is that context's
+		})
+	}
+	return fmt.Errorf("starting River: %w", err)
+}
+
+// afterFirstFetches closes done when that many queues have been fetched from.
+func afterFirstFetches(queues int, done chan<- struct{}) river.HookMetricEmitFunc {
+	var seen sync.Map
+	var count atomic.Int64
+	return func(_ context.Context, params *rivertype.HookMetricEmitParams) {
+		if fetch, ok := params.Metric.(*rivertype.JobGetAvailableCountMetric); ok {
+			if _, again := seen.LoadOrStore(fetch.Queue, true); !again && count.Add(1) == int64(queues) {
+				close(done)
+			}
+		}
+	}
 }
 
 // restAfter stops fetching until the next wake, if there was no work for that long. It reports whether it did so now.

@@ -16,28 +16,33 @@ const (
 	channelFinished = "millrace.finished"
 )
 
-// listen opens a connection of its own that listens on a channel.
-func listen(ctx context.Context, pool *pgxpool.Pool, channel string) (*pgx.Conn, error) {
+// channelRuns is where River is told of a run that is due.
+const channelRuns = "millrace.river_insert"
+
+// listen opens a connection of its own that listens on channels.
+func listen(ctx context.Context, pool *pgxpool.Pool, channels []string) (*pgx.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	conn, err := pgx.ConnectConfig(ctx, pool.Config().ConnConfig)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{channel}.Sanitize()); err != nil {
-		conn.Close(ctx)
-		return nil, err
+	for _, channel := range channels {
+		if _, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{channel}.Sanitize()); err != nil {
+			conn.Close(ctx)
+			return nil, err
+		}
 	}
 	return conn, nil
 }
 
-// follow passes on a channel's payloads until ctx ends, connecting again as
-// needed. After each connect it passes "", for whatever was missed. Callers also
+// follow passes on notifications until ctx ends, connecting again as
+// needed. After each connect it passes an empty one, for whatever was missed. Callers also
 // poll, so a failure here only makes them slower.
-func follow(ctx context.Context, pool *pgxpool.Pool, channel string, heard func(payload string)) {
+func follow(ctx context.Context, pool *pgxpool.Pool, heard func(channel, payload string), channels ...string) {
 	for {
-		if conn, err := listen(ctx, pool, channel); err == nil {
-			heard("")
+		if conn, err := listen(ctx, pool, channels); err == nil {
+			heard("", "")
 			for receive(ctx, conn, heard) == nil {
 			}
 			conn.Close(ctx)
@@ -49,12 +54,12 @@ func follow(ctx context.Context, pool *pgxpool.Pool, channel string, heard func(
 }
 
 // receive waits for one notification, and tests a connection that stays silent.
-func receive(ctx context.Context, conn *pgx.Conn, heard func(payload string)) error {
+func receive(ctx context.Context, conn *pgx.Conn, heard func(channel, payload string)) error {
 	waiting, cancel := context.WithTimeout(ctx, pingEvery)
 	defer cancel()
 	notification, err := conn.WaitForNotification(waiting)
 	if err == nil {
-		heard(notification.Payload)
+		heard(notification.Channel, notification.Payload)
 		return nil
 	}
 	if waiting.Err() == nil {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/millrace/millrace/engine"
 )
 
 // Status is the state of a job or a run.
@@ -61,13 +63,7 @@ type Run struct {
 	StartedAt  *time.Time `json:"started_at,omitempty"`
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
 	RetryAt    *time.Time `json:"retry_at,omitempty"`
-	Read       int64      `json:"read"`
-	Inserted   int64      `json:"inserted"`
-	Updated    int64      `json:"updated"`
-	Deleted    int64      `json:"deleted"`
-	Skipped    int64      `json:"skipped"`
-	Rejected   int64      `json:"rejected"`
-	Flagged    int64      `json:"flagged"`
+	engine.Counts
 	// Result is what "millrace run --json" prints. It is left out of lists.
 	Result json.RawMessage `json:"result,omitempty"`
 }

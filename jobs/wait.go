@@ -56,7 +56,7 @@ func (w *waiters) next(pool *pgxpool.Pool, project string) <-chan struct{} {
 	if w.stop == nil {
 		var ctx context.Context
 		ctx, w.stop = context.WithCancel(context.Background())
-		w.listening.Go(func() { follow(ctx, pool, channelFinished, w.wake) })
+		w.listening.Go(func() { follow(ctx, pool, func(_, project string) { w.wake(project) }, channelFinished) })
 	}
 	if w.byProject == nil {
 		w.byProject = map[string]chan struct{}{}

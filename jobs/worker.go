@@ -89,7 +89,7 @@ func (w *Worker) Start(ctx context.Context, workspace *engine.Workspace) (err er
 		return err
 	}
 	w.dispatching.Go(func() { w.dispatcher.run(w.accepting) })
-	w.dispatching.Go(func() { follow(w.accepting, w.control.pool, channelJobs, w.dispatcher.wake) })
+	w.dispatching.Go(func() { follow(w.accepting, w.control.pool, w.dispatcher.hear, channelJobs, channelRuns) })
 	w.every(w.alive, w.timers.Heartbeat, "reporting to the control database", w.beat)
 	w.background.Go(func() { w.reaper.run(w.accepting) })
 	w.every(w.accepting, w.timers.Cleanup, "applying retention", w.cleanUp)
@@ -127,7 +127,7 @@ func (w *Worker) adopt(ctx context.Context, workspace *engine.Workspace) error {
 	if err != nil {
 		return err
 	}
-	if err := next.wake(); err != nil {
+	if err := next.wake(ctx); err != nil {
 		return err
 	}
 	w.registering.Lock()

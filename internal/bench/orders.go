@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 )
 
 const (
@@ -116,31 +115,4 @@ func mainJob(r *rig) {
 		})
 	r.compare("W3 the main job", medians[1], "hand-written, one writer", medians[0], 1.2, 200)
 	r.compare("W3 again, 1% of the orders changed", medians[2], "W3", sample{time: medians[1].time}, 0.03, 0)
-}
-
-func rejectsAndAudit(r *rig) {
-	rows := r.size(100_000)
-	source, target := r.items(rows), r.database(itemsTable+"ALTER TABLE items ADD CHECK (category >= 0)")
-	with := func(setting string) string {
-		return strings.Replace(copyItems, "connection: target", "connection: target, "+setting, 1)
-	}
-	spoilt := fmt.Sprintf(`'SELECT id, CASE WHEN id %% %d = 77 THEN -1 ELSE category END AS category, name, code, price, weight, active, made, seen, token FROM items'`, rows/10)
-	w := r.workspace(source.url, target.url).project("clean", copyItems).project("audit", with("audit: true")).
-		project("rejects", strings.Replace(with("on_error: reject"), "SELECT * FROM items", spoilt, 1))
-	w.run("rejects") // the first runs make Millrace's tables
-	target.exec("TRUNCATE items")
-	w.run("audit")
-	turn := func(project string, rejected int) func() sample {
-		return func() sample {
-			target.exec("TRUNCATE items, millrace_rejects, millrace_changes, millrace_change_sets", "CHECKPOINT")
-			measured, result := w.run(project)
-			expect("rejected records", int64(rejected), result.Rejected)
-			expect("rows", fmt.Sprint(rows-rejected), target.text("SELECT count(*) FROM items"))
-			return measured
-		}
-	}
-	medians := r.interleaveShort(turn("clean", 0), turn("rejects", 10), turn("audit", 0))
-	expect("changes", fmt.Sprint(rows), target.text("SELECT count(*) FROM millrace_changes"))
-	r.compare("100,000 rows, ten of them refused by the server", medians[1], "a clean load", medians[0], 1.5, 0)
-	r.compare("100,000 rows with audit", medians[2], "a clean load", medians[0], 2.5, 0)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,8 +54,13 @@ func (w *workspace) run(project string) (sample, engine.Result) {
 	if json.Unmarshal(stdout.Bytes(), &result) != nil || result.Status != "succeeded" {
 		check(fmt.Errorf("millrace run %s: %w\n%s%s", project, err, &stdout, &stderr))
 	}
+	if measured.memory == 0 && measured.time > 10*sampleEvery {
+		check(errors.New("the memory of millrace cannot be read from /proc"))
+	}
 	return measured, result
 }
+
+const sampleEvery = 25 * time.Millisecond
 
 // watch runs a command. It polls the kernel's high-water mark, because the one
 // that wait reports starts from the memory of the parent.
@@ -68,7 +74,7 @@ func watch(command *exec.Cmd) (measured sample, err error) {
 		case err := <-ended:
 			measured.time = time.Since(start)
 			return measured, err
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(sampleEvery):
 			if process, err := procfs.NewProc(command.Process.Pid); err == nil {
 				status, _ := process.NewStatus() // it may have just ended
 				measured.memory = max(measured.memory, int64(status.VmHWM))

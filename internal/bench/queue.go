@@ -41,10 +41,12 @@ func (q queue) paced(events int, send func(n int)) sample {
 	pace := time.NewTicker(time.Second / 20)
 	defer pace.Stop()
 	samples := make([]sample, max(3, q.size(events)))
+	q.target.exec("TRUNCATE events")
 	for n := range samples {
 		<-pace.C
 		samples[n] = q.stored(n, send)
 	}
+	expect("events, and different ones", fmt.Sprintf("%[1]d %[1]d", len(samples)), q.target.text("SELECT concat(count(*), ' ', count(DISTINCT number)) FROM events"))
 	return median(samples)
 }
 
@@ -144,7 +146,8 @@ func idleProjects(r *rig) {
 	share := shareOfCore(30 * time.Second)
 	sessions := q.control.text("SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'millrace%'")
 	r.line("200 idle projects", fmt.Sprintf("%.2f%% of a core, %s connections", share, sessions), "", "", "1%", share < 1)
-	r.line("The first notification after that", q.stored(0, q.notify), "", "", "", true)
+	first := q.stored(0, q.notify)
+	r.line("The first notification after that", first, "", "", "100 ms", first.time < 100*time.Millisecond)
 
 	q.target.exec("CREATE TABLE busy (LIKE events INCLUDING ALL)")
 	worker.stop()

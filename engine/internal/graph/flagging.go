@@ -163,3 +163,6 @@ func (s *step) SourceKeys() [][]int {
 	}
 	return keys
 }
+
+// Rereads implements operator.Wiring.
+func (s *step) Rereads() bool { return s.run.graph.Rereads(s.node) }

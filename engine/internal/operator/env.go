@@ -56,6 +56,8 @@ type Wiring interface {
 	Rejected(ctx context.Context, entered *bus.Batch, causes *bus.Vector) error
 	// SourceKeys lists, per setup_input of the output, the bus columns that it matches.
 	SourceKeys() [][]int
+	// Rereads reports that the next run reads again the source rows that the output rejects.
+	Rereads() bool
 }
 
 // Connection returns the connection that a checked choice stands for.

@@ -223,3 +223,21 @@ func TestWideRowsByStatements(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusedChildIsNamedByItsSourceKey(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, empty func(testing.TB) database) {
+		db := empty(t)
+		w := projecttest.New(t, "db="+db.url)
+		db.exec(t, "create table sales (id int primary key)")
+		db.exec(t, "create table sale_lines (id int primary key, sale_id int, qty int check (qty > 0))")
+		project := func(qty string) []string {
+			return []string{csvInput(w, "id,line,qty; 1,7,1; 1,8,"+qty+"; 1,9,1"),
+				`out: {from: in, output_sql: {connection: db,
+   table: {name: sales, on_existing: update, children: [{name: sale_lines, parent: {sale_id: id}, columns: {id: line, qty: qty}}]}}}`}
+		}
+		_ = w.Fails("sale_lines: the row with line=8: ", project("0")...)
+		require.Equal(t, "0", db.show(t, "select count(*) from sale_lines"))
+		w.Run(project("2")...)
+		_ = w.Fails("sale_lines: the row with line=8: ", project("0")...)
+	})
+}

@@ -59,7 +59,7 @@ func (w *wave) insert(ctx context.Context, r *rows) error {
 			return slices.Contains(s.fields, at) || !column.Identity && !column.HasDefault
 		})
 	}
-	shapes := r.shapes(bus.Sequence(len(t.fields)), fresh)
+	shapes := w.statements(r, bus.Sequence(len(t.fields)), fresh)
 	slices.SortStableFunc(shapes, func(a, b *shape) int { return len(missingKeys(a)) - len(missingKeys(b)) }) // given keys push the identity past them
 	generated := make([][]bus.Value, len(t.fields))
 	for _, s := range shapes {
@@ -81,7 +81,7 @@ func (w *wave) insert(ctx context.Context, r *rows) error {
 			}
 		}
 		if err != nil {
-			return err
+			return w.nameRefused(r, s, err)
 		}
 		w.env.Counts.Inserted += int64(set.Rows)
 		for place, values := range written.Generated {

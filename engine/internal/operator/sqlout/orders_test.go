@@ -2,6 +2,7 @@ package sqlout_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,7 +78,7 @@ func TestPruneNeitherDoublesNorLosesRows(t *testing.T) {
 func TestASourceRowIsNeverPartlyStoredAgain(t *testing.T) {
 	for _, commit := range []string{"run", "batch"} {
 		w, url := projecttest.OnPostgres(t)
-		testdb.Exec(t, url, `create table deliveries (id int primary key, synced bool default false); insert into deliveries values (1), (2);
+		testdb.Exec(t, url, `create table deliveries (id int primary key, synced bool default false); insert into deliveries values (1), (2), (3);
 			create table sales (id serial primary key, number int); create table sale_lines (sale_id int references sales, qty int check (qty > 0))`)
 		project := func(rows string) []string {
 			return []string{projecttest.Query("select v.* from (values " + rows + ") v (delivery, number, qty) join deliveries on id = delivery where not synced"),
@@ -91,6 +92,13 @@ func TestASourceRowIsNeverPartlyStoredAgain(t *testing.T) {
 		for range 2 {
 			require.EqualValues(t, 1, w.Run(project("(1, 10, 1), (1, 11, 1), (2, 20, 0)")...).Rejected)
 			require.Equal(t, []string{"10", "11"}, testdb.Rows(t, url, "select number from sales order by 1"), commit)
+		}
+
+		marking := project("(3, 30, 1), (3, 31, 0)")
+		marking[1] = strings.Replace(marking[1], "set: {synced: true}", "set: {synced: true}, on_reject: {synced: null}", 1)
+		for range 2 {
+			w.Run(marking...)
+			require.Equal(t, []string{"10", "11", "30"}, testdb.Rows(t, url, "select number from sales order by 1"), commit)
 		}
 	}
 }

@@ -19,7 +19,7 @@ type parting struct {
 }
 
 func (o *output) matchesThatMayPart() [][]int {
-	if !o.settings.rejects() || !o.settings.copies || o.bySourceRow != nil {
+	if !o.settings.rejects() || !o.settings.copies || o.bySourceRow != nil || !o.env.Rereads() {
 		return nil
 	}
 	return slices.DeleteFunc(o.env.SourceKeys(), func(match []int) bool { return len(o.root.children) > 0 && o.keyIsAmong(match) })
@@ -65,7 +65,7 @@ func (p *parting) check(root *table) error {
 			stored = append(stored[:0], key...)
 		} else if bytes.Equal(key, stored) {
 			return fault.New(fault.BadData, "the source row with %s gives several records, and only some are rejected, so every run would store the others in %s again; "+
-				"mend it in the source, and let the output find its rows, with key_mode or match_on", entry.Payload, root)
+				"mend it in the source, or mark it with on_reject, or let the output find its rows with key_mode or match_on", entry.Payload, root)
 		}
 	}
 	return nil

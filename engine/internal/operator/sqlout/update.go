@@ -22,10 +22,10 @@ func (w *wave) update(ctx context.Context, r *rows) error {
 	}
 	settable := slices.DeleteFunc(bus.Sequence(len(t.fields)), func(at int) bool { return t.fields[at].fixed })
 	for _, layer := range layers {
-		for _, s := range r.shapes(settable, layer) {
+		for _, s := range w.statements(r, settable, layer) {
 			affected, err := w.change(ctx, t, r.cellsOf(t.key, s.rows), r.cellsOf(s.fields, s.rows), w.authorsOf(r, s.rows))
 			if err != nil {
-				return err
+				return w.nameRefused(r, s, err)
 			}
 			w.env.Counts.Updated += max(affected, int64(len(s.rows)))
 		}

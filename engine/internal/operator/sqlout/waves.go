@@ -60,7 +60,10 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		case errors.Is(err, dialect.ErrDuplicate) && retried != from && slices.ContainsFunc(o.root.all(), func(t *table) bool { return t.looksUp }):
 			retried = from // another run may have stored the row since the look-up
 		default:
-			if c.causes[from] = err; !o.settings.rejects() {
+			if c.causes[from] = w.pinpoint(ctx, err); !fault.Is(c.causes[from], fault.BadData) {
+				return c.causes[from]
+			}
+			if !o.settings.rejects() {
 				return o.failure(c)
 			}
 			from, size, suspect, calm = w.to, w.to-calm, 0, w.to
@@ -92,6 +95,8 @@ type wave struct {
 	cutAt  int
 	// blamed is the record that the server pointed at, or none.
 	blamed int
+	// vague is the table that refused one of several rows of the one record, and pinpointed the table whose rows go one by one.
+	vague, pinpointed *table
 	// presumed is true if rows were taken for new without asking the dictionary.
 	presumed bool
 	// doubted, unless 0, is the first record that markStep has left for later.
@@ -157,6 +162,9 @@ func (w *wave) attempt(ctx context.Context) error {
 	err := w.session.Try(ctx, func() error {
 		if err := w.writeTree(ctx, root); err != nil {
 			return err
+		}
+		if w.pinpointed != nil {
+			return errRehearsed
 		}
 		if w.env.Counts.Deleted > counts.Deleted {
 			if err := w.confirmReferences(ctx); err != nil {

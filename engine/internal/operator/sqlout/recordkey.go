@@ -3,62 +3,12 @@ package sqlout
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dictionary"
 	"github.com/millrace/millrace/engine/internal/fault"
 )
-
-// chunk is a run of whole records.
-type chunk struct {
-	// entered are the rows as they came, and values the same after trim.
-	entered, values *bus.Batch
-	// starts holds each record's first row, and then the number of rows.
-	starts []int
-	// fitted is set where values were fitted ahead.
-	fitted fittedColumns
-	// causes says what is wrong with each bad record.
-	causes []error
-	screening
-	// identities is set where rejects are kept.
-	identities func() []identity
-	// left holds, per bus column that the output fills, its values for the rows written so far.
-	left []*bus.Vector
-}
-
-func (c *chunk) len() int { return len(c.starts) - 1 }
-
-func (c *chunk) rowsOf(record int) *bus.Batch {
-	return c.entered.Slice(c.starts[record], c.starts[record+1])
-}
-
-func (o *output) prepare(c *chunk) {
-	c.values, c.causes, c.left = c.entered, make([]error, c.len()), make([]*bus.Vector, len(o.leaving))
-	for record := 0; len(o.doomed) > 0 && record < c.len(); record++ {
-		c.causes[record] = o.doomed[o.records+int64(record)]
-	}
-	if !o.settings.Trim {
-		return
-	}
-	vectors := slices.Clone(c.entered.Vectors)
-	for column, vector := range vectors {
-		if t := o.entering[column].Type; t == bus.String || t == bus.Untyped {
-			vectors[column] = bus.NewVector(vector.Len())
-			for row := range vector.Len() {
-				vectors[column].Append(o.trimmed(vector.At(row)))
-			}
-		}
-	}
-	c.values = c.entered.With(c.entered.Schema, vectors)
-}
-
-func (o *output) trimmed(v bus.Value) bus.Value {
-	if o.settings.Trim && v.Type() == bus.String {
-		return bus.StringValue(strings.TrimSpace(v.Str()))
-	}
-	return v
-}
 
 // keyValue is a bus value as it counts in a key.
 func (o *output) keyValue(batch *bus.Batch, row, column int) bus.Value {
@@ -136,4 +86,19 @@ func (o *output) rootKey(dst []byte, batch *bus.Batch, row int) []byte {
 		dst = bus.AppendKey(dst, o.keyValue(batch, row, o.sourceID.column))
 	}
 	return o.appendKey(dst, batch, row, columns)
+}
+
+// label names a record for people: by its key, else by what setup_input matches, else by its number in the run.
+func (o *output) label(batch *bus.Batch, row int, number int64) string {
+	columns := o.root.sourceKey
+	if matches := o.env.SourceKeys(); !o.root.hasKey(batch, row) || len(columns) == 0 || o.bySourceRow != nil {
+		if len(matches) == 0 {
+			return "record " + strconv.FormatInt(number, 10)
+		}
+		columns = matches[0]
+	}
+	if o.sourceID.column != none && !slices.Contains(columns, o.sourceID.column) {
+		columns = append([]int{o.sourceID.column}, columns...)
+	}
+	return "record " + batch.Describe(row, columns)
 }
