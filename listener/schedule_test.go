@@ -3,6 +3,7 @@ package listener_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -38,4 +39,17 @@ func TestMissedTimesMakeOneJobOrNone(t *testing.T) {
 	}
 	require.Equal(t, []string{`eager|{"region": "PL"}`}, r.rows("SELECT project, parameters FROM millrace.jobs"))
 	require.Equal(t, "02-29 02:07", r.status().NextDue["lazy"].UTC().Format("01-02 15:04"))
+}
+
+func TestASweepIsTheNextRunAndOutlivesAnOutage(t *testing.T) {
+	r := newShop(t, "1h")
+	first := r.start()
+	r.await("SELECT count(*) FROM millrace.schedules", "1")
+	r.stop(first)
+	r.exec("UPDATE millrace.schedules SET served_until = now() - interval '20 minutes'")
+	require.WithinDuration(t, time.Now().Add(40*time.Minute), r.status().NextDue["p"], time.Minute)
+
+	r.exec("UPDATE millrace.schedules SET served_until = now() - interval '1 day'")
+	r.start()
+	r.await("SELECT served_until > now() - interval '1 hour' FROM millrace.schedules", "t")
 }

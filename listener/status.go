@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/engine"
-	"github.com/millrace/millrace/internal/crontab"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -24,7 +23,7 @@ type Status struct {
 	// Gaps are up to 20 of the last day, those that matter first.
 	Gaps  []Gap  `json:"gaps"`
 	Slots []Slot `json:"slots"`
-	// NextDue has the projects with a schedule.
+	// NextDue has the projects with a schedule or a sweep.
 	NextDue map[string]time.Time `json:"next_due"`
 	// Problems says what needs a person, if anything.
 	Problems []string `json:"problems"`
@@ -75,11 +74,12 @@ func Inspect(ctx context.Context, workspace *engine.Workspace, client *jobs.Clie
 		return status, err
 	}
 
+	if err := status.noteNextDue(ctx, workspace, client); err != nil {
+		return status, err
+	}
+
 	listened := map[string]bool{}
 	for _, project := range workspace.Projects() {
-		if due := nextDue(project, time.Now()); !due.IsZero() {
-			status.NextDue[project.Name] = due
-		}
 		for _, trigger := range project.Triggers {
 			if trigger.Notify != nil {
 				listened[trigger.Notify.Connection] = true
@@ -129,18 +129,28 @@ func (s *Status) complain(format string, args ...any) {
 	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
 }
 
-// nextDue returns the first time after t at which one of a project's schedules is due. It is zero without any.
-func nextDue(project *engine.Project, t time.Time) time.Time {
-	var first time.Time
-	for _, trigger := range project.Triggers {
-		if trigger.Schedule == nil {
-			continue
+// noteNextDue finds each project's first due time. A sweep's follows from the one before, which control keeps.
+func (s *Status) noteNextDue(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) error {
+	wanted, err := collect(workspace, "")
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	served := map[string]time.Time{}
+	var key string
+	var until time.Time
+	rows, _ := client.Pool().Query(ctx, "SELECT key, served_until FROM millrace.schedules")
+	if _, err := pgx.ForEachRow(rows, []any{&key, &until}, func() error { served[key] = until; return nil }); err != nil {
+		return err
+	}
+	for key, table := range wanted.timetables {
+		due := table.Next(now)
+		if until, known := served[key]; known && table.Next(until).After(now) {
+			due = table.Next(until)
 		}
-		if times, err := crontab.Parse(trigger.Schedule.Cron, trigger.Schedule.Timezone); err == nil {
-			if due := times.Next(t); first.IsZero() || due.Before(first) {
-				first = due
-			}
+		if first, has := s.NextDue[table.Job.Project]; !due.IsZero() && (!has || due.Before(first)) {
+			s.NextDue[table.Job.Project] = due
 		}
 	}
-	return first
+	return nil
 }

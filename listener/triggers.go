@@ -59,7 +59,8 @@ func (t *triggers) addNotify(workspace *engine.Workspace, project *engine.Projec
 	t.subscriptions[url] = append(t.subscriptions[url], notify.Subscription{Key: key, Connection: n.Connection, Channel: n.Channel, Target: to, Sweeps: n.Sweeps})
 	if n.Sweep > 0 {
 		key += " every " + n.Sweep.String()
-		t.timetables[key] = schedule.Timetable{Key: key, Next: func(after time.Time) time.Time { return after.Add(n.Sweep) }, Job: to.Sweep()}
+		// An interval has no fixed times to resume at: only catching up restarts it after a missed one.
+		t.timetables[key] = schedule.Timetable{Key: key, Next: func(after time.Time) time.Time { return after.Add(n.Sweep) }, CatchUp: true, Job: to.Sweep()}
 	}
 	return err
 }
