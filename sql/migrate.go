@@ -70,8 +70,12 @@ func Migrate(ctx context.Context, pool *pgxpool.Pool) ([]string, error) {
 }
 
 // Check returns nil if the schema is the one that this program expects, and
-// ErrNotMigrated if Migrate would make it so.
+// ErrNotMigrated if Migrate would make it so. A role that may not look gets a *DeniedError.
 func Check(ctx context.Context, pool *pgxpool.Pool) error {
+	return withMend(ctx, pool, checkVersion(ctx, pool))
+}
+
+func checkVersion(ctx context.Context, pool *pgxpool.Pool) error {
 	var exists bool
 	if err := pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'millrace' AND tablename = 'migrations')`).Scan(&exists); err != nil {
 		return err

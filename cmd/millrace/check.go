@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/yamltext"
 	"github.com/millrace/millrace/listener"
+	"github.com/millrace/millrace/sql"
 )
 
 type checkCommand struct {
@@ -81,7 +82,7 @@ func (c *checkCommand) find(ctx context.Context, workspace *engine.Workspace, pr
 	}
 	findings = append(findings, c.inTime(ctx, func(ctx context.Context) (found []engine.Finding) {
 		found, err = triggerFindings(ctx, workspace)
-		return found
+		return append(found, queueFindings(ctx, workspace, projects)...)
 	})...)
 	return findings, cmp.Or(err, ctx.Err())
 }
@@ -113,6 +114,21 @@ func triggerFindings(ctx context.Context, workspace *engine.Workspace) (findings
 		findings = append(findings, finding)
 	}
 	return findings, nil
+}
+
+// queueFindings leaves a control that cannot be reached to the check of the triggers.
+func queueFindings(ctx context.Context, workspace *engine.Workspace, projects []*engine.Project) []engine.Finding {
+	_, state := inspectQueue(ctx, workspace)
+	denied, ok := errors.AsType[*sql.DeniedError](state)
+	if !ok {
+		return nil
+	}
+	level := engine.LevelWarning // millrace run needs no queue
+	if slices.ContainsFunc(projects, func(project *engine.Project) bool { return len(project.Triggers) > 0 }) {
+		level = engine.LevelProblem
+	}
+	return []engine.Finding{{Level: level, SQL: []string{sql.GrantWork(denied.Role)}, Message: fmt.Sprintf(
+		"role %q may not use schema millrace in the control database, which serve and status need; have the schema's owner grant it", denied.Role)}}
 }
 
 func findingsText(findings []engine.Finding) string {

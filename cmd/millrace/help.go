@@ -14,6 +14,8 @@ func (c *commandLine) Help() string {
 
 	millrace init --connection shop=postgres://db/shop --connection dw=mysql://app@dw/sales
 	millrace new orders --from shop.orders --to dw.orders
+	millrace migrate
+	millrace sql orders --connection shop | psql postgres://db/shop
 	millrace check
 	millrace serve
 

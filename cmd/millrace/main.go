@@ -94,7 +94,8 @@ func report(err error) exitCode {
 		return exitUsage
 	}
 	fmt.Fprintf(os.Stderr, "millrace: %v\n", err)
-	if _, misused := errors.AsType[usageError](err); misused || errors.Is(err, sql.ErrNotMigrated) || engine.Classify(err) == engine.BadSetup {
+	_, denied := errors.AsType[*sql.DeniedError](err)
+	if _, misused := errors.AsType[usageError](err); misused || denied || errors.Is(err, sql.ErrNotMigrated) || engine.Classify(err) == engine.BadSetup {
 		return exitUsage
 	}
 	return exitFailed

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
+	"net/url"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -30,6 +33,7 @@ func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){
 // TestScripts runs each file in testdata. Besides millrace, a script has these commands:
 //
 //	postgres NAME     sets the variable NAME to the URL of an empty database
+//	role NAME URL     sets NAME to a new role without rights, and NAME_URL to its login there
 //	sql URL FILE      runs a file, or the word stdout for the last output
 //	rows URL QUERY    prints a query's rows
 //	exits CODE ARGS   runs millrace, which must end with that code
@@ -48,6 +52,16 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"postgres": func(script *testscript.TestScript, _ bool, args []string) {
 				script.Setenv(args[0], testdb.Postgres(testOf(script)))
+			},
+			"role": func(script *testscript.TestScript, _ bool, args []string) {
+				t, name := testOf(script), "u"+strings.ToLower(rand.Text()[:12])
+				location, err := url.Parse(args[1])
+				script.Check(err)
+				testdb.Exec(t, args[1], "CREATE ROLE "+name+" LOGIN PASSWORD 'hunter2'")
+				t.Cleanup(func() { testdb.Exec(t, args[1], "DROP OWNED BY "+name+"; DROP ROLE "+name) })
+				location.User = url.UserPassword(name, "hunter2")
+				script.Setenv(args[0], name)
+				script.Setenv(args[0]+"_URL", location.String())
 			},
 			"sql": func(script *testscript.TestScript, _ bool, args []string) {
 				testdb.Exec(testOf(script), args[0], script.ReadFile(args[1]))

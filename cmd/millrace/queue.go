@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/millrace/millrace/engine"
@@ -28,10 +29,34 @@ func withControl(app *App, use func(*engine.Workspace, *jobs.Client) error) erro
 func withQueue(app *App, use func(*engine.Workspace, *jobs.Client) error) error {
 	return withControl(app, func(workspace *engine.Workspace, client *jobs.Client) error {
 		err := use(workspace, client)
+		if _, said := errors.AsType[exitCode](err); err == nil || said {
+			return err
+		}
 		// Asked only after a failure: a role that may just enqueue cannot read the version.
-		if _, said := errors.AsType[exitCode](err); err != nil && !said && errors.Is(sql.Check(app.Ctx, client.Pool()), sql.ErrNotMigrated) {
-			return sql.ErrNotMigrated
+		state := sql.Check(app.Ctx, client.Pool())
+		if errors.Is(state, sql.ErrNotMigrated) {
+			return state
+		}
+		if denied, ok := errors.AsType[*sql.DeniedError](state); ok && sql.IsDenial(err) {
+			return &sql.DeniedError{Role: denied.Role, Cause: err}
 		}
 		return err
 	})
+}
+
+// inspectQueue returns the control connection's role, and what sql.Check says to it or why it could not be asked.
+func inspectQueue(ctx context.Context, workspace *engine.Workspace) (role string, state error) {
+	url, err := workspace.Control()
+	if err != nil {
+		return "", err
+	}
+	client, err := jobs.Connect(ctx, url)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	if role, err = sql.Role(ctx, client.Pool()); err != nil {
+		return "", err
+	}
+	return role, sql.Check(ctx, client.Pool())
 }

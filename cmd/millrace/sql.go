@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -47,6 +48,15 @@ func (c *sqlCommand) Run(app *App) error {
 		case failure != nil:
 			failure = fmt.Errorf("the output lacks what the project's outputs need; mend this and ask again: %w", failure)
 		}
+		role := c.User
+		if at := slices.IndexFunc(scripts, func(script engine.Script) bool { return script.Control }); at >= 0 && !c.Definition {
+			own, state := inspectQueue(app.Ctx, workspace)
+			role = cmp.Or(role, own, "<role>")
+			if errors.Is(state, sql.ErrNotMigrated) && c.prints("triggers", scripts[at].Triggers) {
+				app.Log.Warn().Str("connection", scripts[at].Connection).
+					Msg("the triggers call functions of schema millrace, which is missing or out of date; run millrace migrate first")
+			}
+		}
 		if c.JSON {
 			return errors.Join(failure, printJSON(app.Stdout, scripts))
 		}
@@ -55,7 +65,7 @@ func (c *sqlCommand) Run(app *App) error {
 			if c.Definition {
 				texts = append(texts, script.Definitions...)
 			} else {
-				texts = append(texts, c.text(script))
+				texts = append(texts, c.text(script, role))
 			}
 		}
 		_, err := fmt.Fprint(app.Stdout, strings.Join(texts, "\n"))
@@ -63,21 +73,31 @@ func (c *sqlCommand) Run(app *App) error {
 	})
 }
 
-func (c *sqlCommand) text(script engine.Script) string {
+func (c *sqlCommand) prints(part string, statements []string) bool {
+	return len(statements) > 0 && (c.Only == nil || slices.Contains(c.Only, part))
+}
+
+// text names queueRole in the script of the control connection.
+func (c *sqlCommand) text(script engine.Script, queueRole string) string {
 	text := "-- " + yamltext.OneLine("Project "+c.Project+", connection "+script.Connection) + "\n"
 	part := func(name, heading string, statements []string, prefix string) {
-		if len(statements) > 0 && (c.Only == nil || slices.Contains(c.Only, name)) {
+		if c.prints(name, statements) {
 			text += "\n" + heading + "\n" + statementsText(statements, prefix)
 		}
 	}
 	part("tables", "-- Tables and columns that do not exist yet.", script.Tables, "")
 	part("indexes", "-- Indexes for flags and look-ups. Building one holds up writes to its table.", script.Indexes, "")
-	functions := "-- Their functions come with: millrace migrate"
+	functions := "-- Run millrace migrate first: it makes their functions."
 	if !script.Control {
 		functions = sql.Triggers()
 	}
 	part("triggers", "-- Triggers: an edit clears the flag, and a change wakes the project.\n"+functions, script.Triggers, "")
-	part("grants", "-- The least grants. Your own SQL in pre, each and post may need more.", script.Grants, "")
+	grants := "-- The least grants. Your own SQL in pre, each and post may need more."
+	if script.Control {
+		grants += "\n-- serve and status also need the job queue. After millrace migrate, its owner runs:\n" +
+			strings.TrimSuffix(statementsText([]string{sql.GrantWork(queueRole)}, "--   "), "\n")
+	}
+	part("grants", grants, script.Grants, "")
 	prefix := ""
 	if c.Only == nil {
 		prefix = "-- "

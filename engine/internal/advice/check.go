@@ -43,7 +43,7 @@ func (db *Database) Check(ctx context.Context) ([]Finding, error) {
 	for _, w := range db.writes {
 		findings = append(findings, w.checkColumns()...)
 	}
-	for _, check := range []func(context.Context) ([]Finding, error){db.checkValues, db.checkStatements, db.checkRights, db.missingIndexes, db.checkTriggers, db.checkChanges} {
+	for _, check := range []func(context.Context) ([]Finding, error){db.checkValues, db.checkStatements, db.checkRights, db.missingIndexes, db.checkTriggers, db.checkWriters, db.checkChanges} {
 		found, err := check(ctx)
 		if findings = append(findings, found...); err != nil {
 			return findings, err

@@ -26,7 +26,7 @@ func (db *Database) checkTriggers(context.Context) (findings []Finding, err erro
 		}
 		if db.dialect.Traits().Notifies && !f.table.Triggers && len(lost) > 0 {
 			findings = append(findings, Finding{Level: Warning,
-				Message: fmt.Sprintf("%s has no trigger, so %s; millrace sql prints the triggers", f.table.Name, strings.Join(lost, ", and "))})
+				Message: fmt.Sprintf("%s has no trigger, so %s; run millrace migrate first, then apply the triggers that millrace sql prints", f.table.Name, strings.Join(lost, ", and "))})
 		}
 	}
 	return findings, nil
@@ -37,10 +37,19 @@ type triggerScript struct {
 	*Database
 	statements []string
 	visited    []dialect.Name
+	cascades   []cascade
 }
 
 // Triggers returns the statements that make an edit clear its flag, and a change wake the project.
 func (db *Database) Triggers(ctx context.Context) ([]string, error) {
+	t, err := db.triggerScript(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.statements, nil
+}
+
+func (db *Database) triggerScript(ctx context.Context) (*triggerScript, error) {
 	t := &triggerScript{Database: db}
 	for _, f := range db.flags {
 		if !db.dialect.Traits().Notifies {
@@ -57,7 +66,7 @@ func (db *Database) Triggers(ctx context.Context) ([]string, error) {
 			t.add("wake_"+f.channel, "AFTER INSERT OR UPDATE", f.table.Name, "STATEMENT", t.call("notify", f.channel))
 		}
 	}
-	return t.statements, nil
+	return t, nil
 }
 
 // call leaves out an empty argument.
@@ -80,10 +89,10 @@ func (t *triggerScript) add(name, when string, table dialect.Name, each, call st
 const anyChange = "AFTER INSERT OR UPDATE OR DELETE"
 
 // children adds triggers to the tables that the query reads and that refer to the child of above, or else to the flagged table.
-func (t *triggerScript) children(ctx context.Context, f *flag, above *dialect.ForeignKey) error {
+func (t *triggerScript) children(ctx context.Context, f *flag, above cascade) error {
 	parent := f.table.Name
 	if above != nil {
-		parent = above.Child
+		parent = above[0].Child
 	}
 	keys, err := t.dialect.ForeignKeys(ctx, t.session, parent)
 	if err != nil {
@@ -97,12 +106,18 @@ func (t *triggerScript) children(ctx context.Context, f *flag, above *dialect.Fo
 		t.visited = append(t.visited, key.Child)
 	}
 	for _, key := range keys {
+		first := len(t.statements)
+		update := parentUpdate{ForeignKey: key, column: f.column.Name}
 		if above == nil {
 			t.unflagParent(f, key)
 		} else {
-			t.touchParent(key, above.Columns[0])
+			update.column, update.touches = above[0].Columns[0], true
+			t.touchParent(key, update.column)
 		}
-		if err := t.children(ctx, f, &key); err != nil {
+		updates := append(cascade{update}, above...)
+		t.cascades = append(t.cascades, updates)
+		t.statements[first] = updates.comment(t.dialect) + t.statements[first]
+		if err := t.children(ctx, f, updates); err != nil {
 			return err
 		}
 	}

@@ -82,7 +82,7 @@ func (d *drafter) noteFlag(root *table) {
 		d.note("%s has no flag column, so every run reads all of it. To move only what changed, add one and draft again with --force: %s;",
 			root.sourceName, flagcolumn.Add(d.From.Dialect, root.sourceName))
 	case d.From.Dialect.Traits().Notifies:
-		d.note("%s.%s marks the delivered rows. Triggers must clear it and wake the project: millrace sql prints them.", root.sourceName, d.flag.Name)
+		d.note("%s.%s marks the delivered rows. Triggers must clear it and wake the project: run millrace migrate first, then apply what millrace sql prints.", root.sourceName, d.flag.Name)
 	default:
 		d.note("%s.%s marks the delivered rows. The application must clear it when it edits a row, or a child of one.", root.sourceName, d.flag.Name)
 	}
