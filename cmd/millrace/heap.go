@@ -1,17 +1,11 @@
 package main
 
-import (
-	"os"
-	"runtime"
-	"runtime/debug"
-)
+import "runtime"
 
-// postponeFirstCollection lets the heap reach 32 MB, and not Go's 4 MB, before it is first
-// collected. A short run then needs no collection; a long one goes on at Go's default pace.
-func postponeFirstCollection() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+// withRoomyHeap runs work with 20 MB more between garbage collections. Rows stream through a live heap so small
+// that Go would collect after every few batches. The ballast counts as live, but is never touched, so it is not resident.
+func withRoomyHeap(work func() exitCode) exitCode {
+	ballast := make([]byte, 20<<20)
+	defer runtime.KeepAlive(ballast)
+	return work()
 }

@@ -65,10 +65,9 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-func main() { os.Exit(int(execute())) }
+func main() { os.Exit(int(withRoomyHeap(execute))) }
 
 func execute() exitCode {
-	postponeFirstCollection()
 	var line commandLine
 	parser := newParser(&line)
 	if answerShell(parser) {

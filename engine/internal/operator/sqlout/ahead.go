@@ -3,43 +3,31 @@ package sqlout
 import (
 	"context"
 	"slices"
-
-	"github.com/millrace/millrace/engine/internal/bus"
 )
 
-// fittedColumns are a chunk's bus columns as fields will store them. A field with any value that does not fit has no entry.
-type fittedColumns map[*field]*bus.Vector
-
-// needsFitting reports that a field's values must be converted or checked.
-func (o *output) needsFitting(f *field) bool {
-	return f.source != none && !f.drawn && f.reference == nil && (f.column.Form == "" || f.column.Form != o.entering[f.source].Form)
+// mayWorkAhead reports that a chunk's rows can be gathered and fitted while the chunk before it is written.
+// A condition rules that out, because its program serves one goroutine.
+func (o *output) mayWorkAhead() bool {
+	return o.settings.Commit == "run" && !o.oneByOne && !o.mayRedo() && !slices.ContainsFunc(o.root.all(), func(t *table) bool {
+		return t.when != nil || slices.ContainsFunc(t.fields, func(f *field) bool { return f.when != nil })
+	})
 }
 
-// fitsAhead lists the fields whose values depend on nothing but their bus column.
-func (o *output) fitsAhead() (fields []*field) {
-	if o.settings.Trim || o.settings.Commit != "run" {
-		return nil
-	}
-	for _, t := range o.root.all() {
-		fields = append(fields, slices.DeleteFunc(slices.Clone(t.fields), func(f *field) bool {
-			return !o.needsFitting(f) || f.skipEmpty || f.when != nil || t.placeholders() && f.fixed
-		})...)
-	}
-	return fields
-}
-
-// submit writes the chunk before this one, while this one's values are fitted beside it.
+// submit writes the chunk before this one, while this one's first wave is made ready beside it.
 func (c *cutter) submit(ctx context.Context, next *chunk) error {
-	if len(c.ahead) == 0 || next.entered.Rows < largeChunk {
+	if !c.worksAhead || next.entered.Rows < largeChunk {
 		if err := c.writeWaiting(ctx); err != nil {
 			return err
 		}
+		c.prepare(next)
 		return c.write(ctx, next)
 	}
-	done := make(chan struct{})
+	done, whole := make(chan struct{}), next.len() <= c.window
 	go func() {
 		defer close(done)
-		next.fitted = c.fitColumns(c.ahead, next.entered)
+		if c.prepare(next); whole {
+			next.ready = c.readyWave(next, 0, next.len())
+		}
 	}()
 	err := c.writeWaiting(ctx)
 	<-done
@@ -55,18 +43,18 @@ func (c *cutter) writeWaiting(ctx context.Context) error {
 	return c.write(ctx, waiting)
 }
 
-func (o *output) fitColumns(fields []*field, batch *bus.Batch) fittedColumns {
-	fitted := fittedColumns{}
-	for _, f := range fields {
-		values, err := bus.NewVector(batch.Rows), error(nil)
-		for row := 0; row < batch.Rows && err == nil; row++ {
-			var v bus.Value
-			v, err = o.fitValue(f, batch.At(row, f.source))
-			values.Append(v)
+// readyWave returns a wave whose rows are gathered and fitted: the one that was made ahead, if it fits.
+func (o *output) readyWave(c *chunk, from, to int) *wave {
+	if ready := c.ready; ready != nil {
+		if c.ready = nil; ready.to == to {
+			return ready
 		}
-		if err == nil {
-			fitted[f] = values
-		}
+		clear(c.causes) // smaller waves must come upon those records themselves
 	}
-	return fitted
+	w := o.newWave(c, from, to)
+	w.gather(w.root, nil)
+	for _, r := range w.sets {
+		w.fit(r)
+	}
+	return w
 }

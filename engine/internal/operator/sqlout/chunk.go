@@ -13,8 +13,8 @@ type chunk struct {
 	entered, values *bus.Batch
 	// starts holds each record's first row, and then the number of rows.
 	starts []int
-	// fitted is set where values were fitted ahead.
-	fitted fittedColumns
+	// ready is a wave of the whole chunk that was made ahead, until the first wave is due.
+	ready *wave
 	// causes says what is wrong with each bad record.
 	causes []error
 	screening

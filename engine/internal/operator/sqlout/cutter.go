@@ -22,9 +22,8 @@ type cutter struct {
 	pending    *bus.Builder
 	starts     []int
 	last, next []byte
-	// ahead are the fields that are fitted beside the writing of the chunk before.
-	ahead []*field
-	// waiting is a chunk that is ready, and is written when the next one comes.
+	worksAhead bool
+	// waiting is a chunk that was made ready ahead, and is written when the next one comes.
 	waiting *chunk
 	// With checksGrouping, begunKeys holds the key of each record.
 	checksGrouping bool

@@ -11,14 +11,7 @@ func (w *wave) fit(r *rows) {
 	t := r.table
 	r.cells = make([]*bus.Vector, len(t.fields))
 	for at, f := range t.fields {
-		ahead := w.chunk.fitted[f]
 		switch {
-		case ahead != nil:
-			r.cells[at] = ahead.Slice(w.chunk.starts[w.from], w.chunk.starts[w.to])
-			if r.len() < w.batch.Rows {
-				r.cells[at] = r.cells[at].Take(r.busRow)
-			}
-			continue
 		case f.drawn:
 			r.cells[at] = bus.Repeat(bus.Absent, r.len())
 		case f.source == none:
@@ -43,6 +36,11 @@ func (w *wave) fit(r *rows) {
 			}
 		}
 	}
+}
+
+// needsFitting reports that a field's values must be converted or checked.
+func (o *output) needsFitting(f *field) bool {
+	return f.source != none && !f.drawn && f.reference == nil && (f.column.Form == "" || f.column.Form != o.entering[f.source].Form)
 }
 
 func (w *wave) fitted(r *rows, f *field, values *bus.Vector, asksForKey bool) *bus.Vector {
@@ -75,12 +73,8 @@ func (w *wave) valueOf(f *field, v bus.Value, row int, asksForKey bool) (bus.Val
 	if f.reference != nil {
 		return v, nil
 	}
-	return w.fitValue(f, v)
-}
-
-func (o *output) fitValue(f *field, v bus.Value) (bus.Value, error) {
 	if f.finds && f.source != none {
-		v = o.entering[f.source].Key(v)
+		v = w.entering[f.source].Key(v)
 	}
 	return f.column.Fit(v)
 }

@@ -43,11 +43,11 @@ func (s *Settings) Open(ctx context.Context, env *operator.Env, inputs []bus.Sch
 			return nil, err
 		}
 	}
-	o.cutter = cutter{output: o, limit: s.BatchSize, ahead: o.fitsAhead(), checksGrouping: s.Grouped && o.root.needsWholeRecords(), pending: bus.NewBuilder(o.entering)}
+	o.oneByOne = len(s.Each) > 0 || slices.ContainsFunc(o.root.all()[1:], func(t *table) bool { return t.call != nil })
+	o.cutter = cutter{output: o, limit: s.BatchSize, worksAhead: o.mayWorkAhead(), checksGrouping: s.Grouped && o.root.needsWholeRecords(), pending: bus.NewBuilder(o.entering)}
 	if s.Commit == "record" {
 		o.cutter.limit = 1
 	}
-	o.oneByOne = len(s.Each) > 0 || slices.ContainsFunc(o.root.all()[1:], func(t *table) bool { return t.call != nil })
 	return o, nil
 }
 

@@ -174,7 +174,6 @@ func (o *output) write(ctx context.Context, c *chunk) error {
 	if err := o.target.Begin(ctx); err != nil {
 		return err
 	}
-	o.prepare(c)
 	o.keeper.expect(c)
 	if err := o.writeWaves(ctx, c); err != nil {
 		return err

@@ -44,7 +44,7 @@ func (w *wave) pinpoint(ctx context.Context, refusal error) error {
 	if w.vague == nil || w.marked {
 		return refusal
 	}
-	again := w.newWave(w.chunk, w.from, w.to)
+	again := w.readyWave(w.chunk, w.from, w.to)
 	again.pinpointed = w.vague
 	if err := again.attempt(ctx); err != nil && !again.marked && !errors.Is(err, errRehearsed) && !errors.Is(err, errCut) {
 		return err

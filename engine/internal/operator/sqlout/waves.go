@@ -38,7 +38,7 @@ func (o *output) writeWaves(ctx context.Context, c *chunk) error {
 		if o.oneByOne {
 			size = 1
 		}
-		w := o.newWave(c, from, c.clearWay(from, min(c.len(), from+min(size, o.window))))
+		w := o.readyWave(c, from, c.clearWay(from, min(c.len(), from+min(size, o.window))))
 		switch err := w.attempt(ctx); {
 		case w.marked && !o.settings.rejects():
 			// However the attempt ended: the next one would pass over that record.
@@ -144,12 +144,9 @@ func (w *wave) isolate(record int) error {
 	return w.cutBefore(max(record, w.from+1))
 }
 
-// attempt writes the wave, or leaves no trace of it.
+// attempt writes a ready wave, or leaves no trace of it.
 func (w *wave) attempt(ctx context.Context) error {
-	root := w.gather(w.root, nil)
-	for _, r := range w.sets {
-		w.fit(r)
-	}
+	root := w.sets[0]
 	if w.marked && !w.settings.rejects() {
 		return errMarked
 	}
