@@ -61,7 +61,7 @@ func (f *fetcher) wake(ctx context.Context) error {
 			failed <- err
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	waiting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	select {
 	case <-fetched:
@@ -69,8 +69,8 @@ func (f *fetcher) wake(ctx context.Context) error {
 		f.client = client
 		return nil
 	case err = <-failed:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+	case <-waiting.Done():
+		err = context.Cause(waiting)
 		f.draining.Go(func() {
 			<-started
 			_ = client.Stop(context.Background()) // the only error is that context's
