@@ -93,6 +93,9 @@ func (d *Dictionary) rowsByKey(rows dialect.Matches) func(keys []*bus.Vector, i 
 		byKey[string(text)] = row
 	}
 	return func(keys []*bus.Vector, i int) (row int, there bool) {
+		if len(byKey) == 0 {
+			return 0, false
+		}
 		text = dialect.AppendKey(text[:0], d.Key, keys, i)
 		row, there = byKey[string(text)]
 		return row, there

@@ -129,7 +129,7 @@ func (w *wave) mayPresumeNew(r *rows, open []int) bool {
 	if !t.allNew || w.disproved || w.locating || len(t.natural) > 0 {
 		return false
 	}
-	if t.up != nil && t.prunes() && len(r.up.where(func(s *step) bool { return s.act == update || s.act == leave })) > 0 {
+	if t.up != nil && t.prunes() && len(r.existingParents()) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(open, func(i int) bool { return r.steps[i].ignored || r.steps[i].missing != insertRow })

@@ -14,11 +14,14 @@ import (
 // prunesNow reports that the table's stored rows are pruned before the steps that are due.
 func (r *rows) prunesNow() bool { return r.up != nil && r.table.prunes() && r.done == 0 }
 
-// existingParents lists the parents that may have children already, and finds those children.
-func (r *rows) existingParents() (parents []int, where []dialect.Cells, err error) {
-	parents = r.up.where(func(s *step) bool { return s.act == update || s.act == leave })
-	where, err = r.table.childrenOf(func(kept int) *bus.Vector { return take(r.up.kept[kept], parents) })
-	return parents, where, err
+// existingParents lists the parents that may have children already.
+func (r *rows) existingParents() []int {
+	return r.up.where(func(s *step) bool { return s.act == update || s.act == leave })
+}
+
+// under finds the table's stored rows that belong to those parents.
+func (r *rows) under(parents []int) ([]dialect.Cells, error) {
+	return r.table.childrenOf(func(kept int) *bus.Vector { return take(r.up.kept[kept], parents) })
 }
 
 // readStored reads the stored children that prune will judge. It comes before the look-up, which then need not read them again.
@@ -33,7 +36,7 @@ func (w *wave) readStored(ctx context.Context, r *rows) error {
 	if t.Standardized() {
 		columns = t.dictionary.RowColumns(links)
 	}
-	_, where, err := r.existingParents()
+	where, err := r.under(r.existingParents())
 	if err == nil {
 		r.stored, err = w.session.Match(ctx, dialect.Match{Table: t.info, Keys: where, Return: columns})
 	}
@@ -49,17 +52,18 @@ func (w *wave) pruneChildren(ctx context.Context, r *rows, found []finding) erro
 	if !r.prunesNow() || t.looksUp && len(r.stored.Keys) == 0 {
 		return nil
 	}
-	parents, where, err := r.existingParents()
-	if err != nil {
-		return err
-	}
+	parents := r.existingParents()
 	authors := w.authorsOf(r.up, parents)
 	if !t.looksUp {
+		where, err := r.under(parents)
+		if err != nil {
+			return err
+		}
 		return w.remove(ctx, t, where, false, authors)
 	}
 	doomed := r.undelivered(parents, found)
 	columns := slices.Concat(t.keyColumns, t.columnsOf(t.linkFields()))
-	where = nil
+	var where []dialect.Cells
 	for _, column := range distinct(columns) {
 		where = append(where, dialect.Cells{Column: column, Values: r.stored.Values[slices.Index(columns, column)].Take(doomed)})
 	}
