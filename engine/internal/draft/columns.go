@@ -20,9 +20,11 @@ func folded(name string) string {
 	}, name)
 }
 
-// stem is a table's folded name, with an English plural made singular.
-func stem(name dialect.Name) string {
-	word := folded(name.Table)
+// stem is equal for Invoices and invoice.
+func stem(name dialect.Name) string { return singular(folded(name.Table)) }
+
+// singular takes an English plural's ending off a word in lower case.
+func singular(word string) string {
 	for _, ending := range [][2]string{{"ies", "y"}, {"sses", "ss"}, {"xes", "x"}, {"ss", "ss"}, {"s", ""}} {
 		if start, found := strings.CutSuffix(word, ending[0]); found {
 			return start + ending[1]

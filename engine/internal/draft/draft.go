@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
+	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/flagcolumn"
 )
 
@@ -104,13 +106,22 @@ func Project(ctx context.Context, request Request) (Draft, error) {
 
 func (d *drafter) root(ctx context.Context) (*table, error) {
 	source, err := d.From.Session.Describe(ctx, d.From.Table)
+	if errors.Is(err, dialect.ErrNoTable) {
+		if meant, found := d.From.twin(ctx); found {
+			err = fault.New(fault.Setup, "%w: %s; did you mean %q?", dialect.ErrNoTable, d.From.Table, meant)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connection %s: %w", d.From.Connection, err)
 	}
 	root := &table{source: source}
 	root.target, err = d.To.Session.Describe(ctx, d.To.Table)
 	if root.create = errors.Is(err, dialect.ErrNoTable); root.create {
-		d.note("%s has no table %s, so the first run creates it, without children. If the name is misspelt, draft again.", d.To.Connection, d.To.Table)
+		doubt := "If the name is misspelt"
+		if meant, found := d.To.twin(ctx); found {
+			doubt = "If you meant its table " + meant
+		}
+		d.note("%s has no table %s, so the first run creates it, without children. %s, draft again with --force.", d.To.Connection, d.To.Table, doubt)
 		root.target = &dialect.Table{Name: d.To.Table, Columns: source.Columns, Key: source.Key}
 	} else if err != nil {
 		return nil, fmt.Errorf("connection %s: %w", d.To.Connection, err)
@@ -119,6 +130,17 @@ func (d *drafter) root(ctx context.Context) (*table, error) {
 		return nil, errSameTable
 	}
 	return root, nil
+}
+
+// twin finds the table that is named like the side's, but in the singular or the plural.
+func (s Side) twin(ctx context.Context) (name string, found bool) {
+	word := strings.ToLower(s.Table.Table)
+	for _, other := range []string{singular(word), word + "s", word + "es", strings.TrimSuffix(word, "y") + "ies"} {
+		if table, err := s.Session.Describe(ctx, dialect.Name{Schema: s.Table.Schema, Table: other}); err == nil {
+			return table.Name.Table, true
+		}
+	}
+	return "", false
 }
 
 // short leaves out the schema if the table is found without it.

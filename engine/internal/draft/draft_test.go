@@ -176,6 +176,7 @@ func TestTablesWithoutKeysOrATarget(t *testing.T) {
 		INSERT INTO items VALUES (1, 'a', '2020-01-02'); CREATE VIEW names AS SELECT name FROM items`,
 		"CREATE TABLE plain (id int, name text, made int NOT NULL DEFAULT 0); CREATE TABLE strict (name text, price int NOT NULL); CREATE TABLE other (x int)")
 	require.Contains(t, p.draft(engine.DraftRequest{Name: "fresh", From: "from.items", To: "to.fresh"}), "the first run creates it")
+	require.Contains(t, p.draft(engine.DraftRequest{Name: "plain", From: "from.items", To: "to.Plains"}), "If you meant its table plain,")
 	require.Contains(t, p.draft(engine.DraftRequest{Name: "plain", From: "from.items", To: "to.plain"}), "not copied: made, twice")
 	for range 2 {
 		p.run("fresh")
@@ -194,6 +195,7 @@ func TestTablesWithoutKeysOrATarget(t *testing.T) {
 		"CONNECTION.TABLE":       {Name: "p", From: "items", To: "to.plain"},
 		`did you mean "from"`:    {Name: "p", From: "frm.items", To: "to.plain"},
 		"no such table: nothing": {Name: "p", From: "from.nothing", To: "to.plain"},
+		`did you mean "items"`:   {Name: "p", From: "from.item", To: "to.plain"},
 		"the same table":         {Name: "p", From: "from.items", To: "from.public.ITEMS"},
 		"is named like one of":   {Name: "p", From: "from.items", To: "to.other"},
 		"a drafted flag is":      {Name: "p", From: "from.items", To: "to.plain", Flag: "name"},
