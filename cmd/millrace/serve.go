@@ -61,6 +61,9 @@ func (c *serveCommand) Run(app *App) (err error) {
 		return unlessStopped(app, err)
 	}
 	watcher.Watch(triggers)
+	if workspace.HTTP() == nil {
+		app.Log.Info().Msg("there is no console; to have one, set http in millrace.yaml")
+	}
 	// The triggers stop first, as they store what they have heard through the worker's client.
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), triggersStopTimeout)

@@ -101,6 +101,7 @@ func TestServeReloadsAndKeepsTheLastGoodVersion(t *testing.T) {
 	d.await(`SELECT way, n FROM arrivals WHERE n >= 3`, "second|4")
 	require.Equal(t, []string{"2"}, d.rows(`SELECT count(DISTINCT hash) FROM millrace.runs`))
 	require.Zero(t, worker.end(syscall.SIGINT))
+	require.Contains(t, worker.log.String(), "there is no console; to have one, set http")
 }
 
 func TestServeSeesColumnsThatAreAddedOrRetyped(t *testing.T) {
