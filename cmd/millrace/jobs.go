@@ -37,7 +37,7 @@ func (c *jobsCommand) Run(app *App) error {
 		}
 		var rows [][]string
 		for _, job := range list {
-			rows = append(rows, []string{idText(job.ID), job.Project, string(job.Status), job.Source, timeText(&job.CreatedAt), idText(job.RunID), abridged(job.Error)})
+			rows = append(rows, []string{idText(job.ID), job.Project, string(job.Status), job.Source, timeText(&job.CreatedAt), idText(job.RunID), errorText(job.Error)})
 		}
 		return printTable(app.Stdout, []string{"JOB", "PROJECT", "STATUS", "SOURCE", "CREATED", "RUN", "ERROR"}, rows)
 	})

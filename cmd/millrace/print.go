@@ -83,9 +83,14 @@ func timeText(t *time.Time) string {
 	return t.Local().Format(time.DateTime)
 }
 
-// abridged fits a message into a table's cell.
-func abridged(text string) string {
-	if short := fmt.Sprintf("%.100s", text); len(short) < len(text) {
+// abridged fits a value into a table's cell.
+func abridged(text string) string { return cut(text, 100) }
+
+// errorText fits an error into a table's last column. A database names the cause at the end, so it gets more room.
+func errorText(text string) string { return cut(text, 400) }
+
+func cut(text string, length int) string {
+	if short := fmt.Sprintf("%.*s", length, text); len(short) < len(text) {
 		return strings.TrimSpace(short) + "…"
 	}
 	return text

@@ -58,7 +58,7 @@ func (c *rejectsListCommand) Run(app *App) error {
 			return printJSON(app.Stdout, all)
 		}
 		for _, r := range all {
-			rows = append(rows, []string{r.Project, r.ID, timeText(&r.RejectedAt), abridged(r.Record), abridged(r.Error)})
+			rows = append(rows, []string{r.Project, r.ID, timeText(&r.RejectedAt), abridged(r.Record), errorText(r.Error)})
 		}
 		return printTable(app.Stdout, []string{"PROJECT", "ID", "REJECTED", "RECORD", "ERROR"}, rows)
 	})

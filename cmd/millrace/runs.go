@@ -40,7 +40,7 @@ func (c *runsCommand) Run(app *App) error {
 		for _, run := range list {
 			rows = append(rows, []string{idText(run.ID), run.Project, string(run.Status), fmt.Sprint(run.Jobs), fmt.Sprint(run.Attempt),
 				timeText(run.StartedAt), runTook(run), fmt.Sprint(run.Read), fmt.Sprint(run.Inserted + run.Updated + run.Deleted),
-				fmt.Sprint(run.Rejected), fmt.Sprint(run.Flagged), abridged(run.Error)})
+				fmt.Sprint(run.Rejected), fmt.Sprint(run.Flagged), errorText(run.Error)})
 		}
 		return printTable(app.Stdout, []string{"RUN", "PROJECT", "STATUS", "JOBS", "ATTEMPT", "STARTED", "TOOK", "READ", "WRITTEN", "REJECTED", "FLAGGED", "ERROR"}, rows)
 	})

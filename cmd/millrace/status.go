@@ -71,14 +71,14 @@ func printStatus(app *App, r *overview.Report) error {
 func printTriggers(app *App, status listener.Status) error {
 	var listeners, due, gaps [][]string
 	for _, l := range status.Listeners {
-		listeners = append(listeners, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), abridged(l.Error)})
+		listeners = append(listeners, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), errorText(l.Error)})
 	}
 	for _, project := range slices.Sorted(maps.Keys(status.NextDue)) {
 		due = append(due, []string{project, timeText(new(status.NextDue[project]))})
 	}
 	for _, gap := range status.Gaps {
 		gaps = append(gaps, []string{gap.Connection, gap.Trigger, timeText(&gap.Began), timeText(&gap.Ended),
-			cmp.Or(strings.Join(gap.Projects, ","), "none (swept)"), abridged(cmp.Or(gap.Cause, "no worker was running"))})
+			cmp.Or(strings.Join(gap.Projects, ","), "none (swept)"), errorText(cmp.Or(gap.Cause, "no worker was running"))})
 	}
 	return errors.Join(
 		printSection(app, []string{"LISTENER", "CONNECTIONS", "STATE", "SPOOLED", "ERROR"}, listeners),

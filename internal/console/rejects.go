@@ -9,9 +9,6 @@ import (
 	"github.com/millrace/millrace/internal/overview"
 )
 
-// maxRecordRows is how many of a record's rows a page shows.
-const maxRecordRows = 200
-
 // rejectChoice is a project to choose, with the number of its rejects.
 type rejectChoice struct {
 	Name string
@@ -51,13 +48,11 @@ func showReject(v *visit) error {
 	if err != nil {
 		return err
 	}
-	more := max(len(reject.Rows)-maxRecordRows, 0)
-	reject.Rows = reject.Rows[:len(reject.Rows)-more]
 	return v.render("reject", &struct {
 		frame
 		Reject engine.Reject
-		More   int
-	}{frame{Title: "Rejected record", Section: "rejects"}, reject, more})
+		Values recordValues
+	}{frame{Title: "Rejected record", Section: "rejects"}, reject, valuesOf(reject)})
 }
 
 // chosenRejects has no ids for all of a project's, which a form must ask for in so many words.
