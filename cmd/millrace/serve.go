@@ -45,7 +45,9 @@ func (c *serveCommand) Run(app *App) (err error) {
 	var current atomic.Pointer[engine.Workspace]
 	watcher := monitor.New(current.Load, app.Log)
 	worker := jobs.NewWorker(jobs.Options{Queues: c.Queues, NoMigrate: c.NoMigrate, Log: app.Log, Timers: workerTimers, Finished: watcher.Observe})
-	workspace, err := handOver(app, worker, worker.Start)
+	workspace, err := handOver(app, worker, func(ctx context.Context, workspace *engine.Workspace) error {
+		return explainMigration(ctx, workspace, worker.Start(ctx, workspace))
+	})
 	if err != nil {
 		return unlessStopped(app, err)
 	}
