@@ -44,6 +44,7 @@ func TestArchiveAndDebianPackage(t *testing.T) {
 		grep -q '^==== github.com/agnivade/levenshtein' NOTICES
 		dpkg-deb --field *.deb Version
 		dpkg-deb --extract *.deb root
+		(($(dpkg-deb --field *.deb Installed-Size) * 1024 > $(stat -c %s millrace)))
 		SHOP_URL=postgres:///a WAREHOUSE_URL=postgres:///b root/usr/bin/millrace -C root/usr/share/doc/millrace/examples/orders validate
 		stat -c %a root/etc/default/millrace
 		sed "s|=/usr/bin/|=$PWD/root/usr/bin/|" root/usr/lib/systemd/system/millrace.service >millrace.service
