@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // dispatcher asks the database to make runs of waiting jobs: for a project that
@@ -36,15 +34,6 @@ func (d *dispatcher) wake(project string) {
 	d.announced[project] = true
 	d.mu.Unlock()
 	signal(d.woken)
-}
-
-// hear takes an announcement. A run that another has dispatched needs a turn only to end a rest.
-func (d *dispatcher) hear(channel, project string) {
-	if channel != channelRuns {
-		d.wake(project)
-	} else if !d.worker.current.Load().noteWork() {
-		d.wake("")
-	}
 }
 
 // take returns the announced projects, or nil for all.
@@ -81,28 +70,11 @@ func (d *dispatcher) run(ctx context.Context) {
 	}
 }
 
-// anyUnfinishedRun orders the runs so that it reads their partial index, whatever the statistics say.
-const anyUnfinishedRun = `(SELECT lock_name FROM millrace.runs WHERE finished_at IS NULL ORDER BY lock_name LIMIT 1) IS NOT NULL`
-
-// turn dispatches, and wakes the fetcher if there may be work for it. It returns the time until the next job for later is due.
+// turn dispatches, and returns the time until the next job for later is due.
 func (d *dispatcher) turn(ctx context.Context, projects []string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
 	var seconds float64
-	var batch pgx.Batch
-	batch.Queue(`SELECT millrace.dispatch_turn($1)`, projects).QueryRow(func(row pgx.Row) error { return row.Scan(&seconds) })
-	work := projects != nil
-	if !work {
-		batch.Queue(`SELECT ` + anyUnfinishedRun).QueryRow(func(row pgx.Row) error { return row.Scan(&work) })
-	}
-	w := d.worker
-	err := w.control.quick.SendBatch(ctx, &batch).Close()
-	switch {
-	case err != nil:
-	case work:
-		err = w.current.Load().wake(ctx)
-	case w.current.Load().restAfter(pollsBeforeRest * w.timers.Poll):
-		w.log.Debug().Msg("resting until there is work")
-	}
+	err := d.worker.control.quick.QueryRow(ctx, `SELECT millrace.dispatch_turn($1)`, projects).Scan(&seconds)
 	return time.Duration(seconds * float64(time.Second)), err
 }

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,11 +13,33 @@ import (
 	"github.com/riverqueue/river/rivertype"
 )
 
-// pollsBeforeRest is how long a worker goes without work before it stops River's client, which wakes
-// twenty times a second for nothing. By default that is a minute, when its idle sessions end too.
-const pollsBeforeRest = 60
+// fetch runs River's client while there may be runs, and stops it in between: it wakes twenty
+// times a second for nothing. No wake-up can be lost for longer than a heartbeat, since each
+// of those asks for one while any run is carried.
+func (w *Worker) fetch(ctx context.Context) {
+	outage := outage{log: w.log, chore: "starting to fetch runs"}
+	idle := time.NewTimer(w.timers.Rest)
+	defer idle.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.runsToFetch:
+			outage.note(ctx, w.current.Load().wake(ctx))
+			idle.Reset(w.timers.Rest)
+		case <-idle.C:
+			if len(w.attempts.list()) > 0 {
+				// Control is out of reach. A new client would not count these against the limit of workers.
+				idle.Reset(w.timers.Rest)
+			} else {
+				w.current.Load().rest()
+				w.log.Debug().Msg("resting until there is work")
+			}
+		}
+	}
+}
 
-// fetcher keeps a River client running while there is work.
+// fetcher holds a version's River client, if one runs.
 type fetcher struct {
 	pool *pgxpool.Pool
 	// config is nil where there is nothing to fetch.
@@ -26,25 +47,16 @@ type fetcher struct {
 
 	mu       sync.Mutex
 	client   *river.Client[pgx.Tx] // nil while at rest
-	lastWork time.Time
 	retired  bool
 	draining sync.WaitGroup
 }
 
-// noteWork puts off the next rest, and reports whether the work will be fetched without a wake.
-func (f *fetcher) noteWork() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.lastWork = time.Now()
-	return f.client != nil || f.config == nil
-}
-
-// wake notes that there is work, and returns once every queue has been fetched from.
+// wake returns once every queue has been fetched from.
 // Only that proves a client sound: one that loses a connection as it starts reports no error, and never fetches.
 func (f *fetcher) wake(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lastWork = time.Now(); f.client != nil || f.config == nil || f.retired {
+	if f.client != nil || f.config == nil || f.retired {
 		return nil
 	}
 	config, fetched := *f.config, make(chan struct{})
@@ -76,7 +88,7 @@ func (f *fetcher) wake(ctx context.Context) error {
 			_ = client.Stop(context.Background()) // the only error is that context's
 		})
 	}
-	return fmt.Errorf("starting River: %w", err)
+	return err
 }
 
 // afterFirstFetches closes done when that many queues have been fetched from.
@@ -92,26 +104,18 @@ func afterFirstFetches(queues int, done chan<- struct{}) river.HookMetricEmitFun
 	}
 }
 
-// restAfter stops fetching until the next wake, if there was no work for that long. It reports whether it did so now.
-func (f *fetcher) restAfter(idle time.Duration) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.client == nil || time.Since(f.lastWork) <= idle {
-		return false
-	}
-	f.stopClient()
-	return true
-}
-
 // stopFetching ends the fetching for good, without waiting for the runs.
 func (f *fetcher) stopFetching() {
 	f.mu.Lock()
-	defer f.mu.Unlock()
 	f.retired = true
-	f.stopClient()
+	f.mu.Unlock()
+	f.rest()
 }
 
-func (f *fetcher) stopClient() {
+// rest stops fetching until the next wake. A run that is being fetched just then is still carried out.
+func (f *fetcher) rest() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	client := f.client
 	if f.client = nil; client == nil {
 		return

@@ -49,8 +49,14 @@ const storeProgress = `
 	WHERE id = (SELECT id FROM millrace.runs WHERE id = $1 FOR UPDATE SKIP LOCKED) AND fence = $2 AND status = 'running'
 		AND (error IS NOT NULL OR ARRAY[read, inserted, updated, deleted, skipped, rejected, flagged] <> c)`
 
+// anythingToDo travels with the heartbeat, so an idle worker's reaper and fetcher cost no round trip.
+// It orders the runs so that it reads their partial index, whatever the statistics say.
+const anythingToDo = `
+	SELECT EXISTS (SELECT FROM millrace.workers WHERE id <> $1 AND (dead_at IS NOT NULL OR seen_at < now() - $2::interval)),
+		(SELECT lock_name FROM millrace.runs WHERE finished_at IS NULL AND river_job_id IS NOT NULL ORDER BY lock_name LIMIT 1) IS NOT NULL`
+
 // beat reports that the worker lives and how far its runs are, and interrupts
-// those that have been cancelled or are no longer its own. It also paces the reaper.
+// those that have been cancelled or are no longer its own. It also paces the reaper and the fetcher.
 func (w *Worker) beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(w.timers.DeadAfter/2, time.Second))
 	defer cancel()
@@ -61,8 +67,8 @@ func (w *Worker) beat(ctx context.Context) error {
 		alive = tag.RowsAffected() == 1
 		return nil
 	})
-	var watch bool
-	batch.Queue(anythingToWatch, w.id, w.timers.DeadAfter).QueryRow(func(row pgx.Row) error { return row.Scan(&watch) })
+	var silent, carried bool
+	batch.Queue(anythingToDo, w.id, w.timers.DeadAfter).QueryRow(func(row pgx.Row) error { return row.Scan(&silent, &carried) })
 	for _, a := range w.attempts.list() {
 		if !a.started.Load() {
 			continue
@@ -91,7 +97,10 @@ func (w *Worker) beat(ctx context.Context) error {
 		return err
 	}
 	w.control.sockets.answered()
-	defer w.reaper.afterBeat(watch)
+	defer w.reaper.afterBeat(silent || carried)
+	if carried {
+		defer signal(w.runsToFetch)
+	}
 	if alive {
 		w.lease.renew(sent, w.timers)
 		return nil

@@ -31,8 +31,9 @@ type Timers struct {
 	// DeadAfter is the silence after which a worker's runs are taken over. The default is 8s.
 	DeadAfter time.Duration
 	// Poll is how often a worker looks for work that nothing announced. The default is 1s.
-	// After 60 polls without work it stops fetching runs, until there is one.
 	Poll time.Duration
+	// Rest is the time without runs after which a worker stops fetching, until there is one. The default is 1m.
+	Rest time.Duration
 	// Backoff is the first delay before a retry or a follow-up job. The default is 1s.
 	Backoff time.Duration
 	// StopGrace is how long runs may go on after [Worker.Stop] is called. The default is 5s.
@@ -46,6 +47,7 @@ func (t Timers) withDefaults() Timers {
 		Heartbeat: cmp.Or(t.Heartbeat, time.Second),
 		DeadAfter: cmp.Or(t.DeadAfter, 8*time.Second),
 		Poll:      cmp.Or(t.Poll, time.Second),
+		Rest:      cmp.Or(t.Rest, time.Minute),
 		Backoff:   cmp.Or(t.Backoff, time.Second),
 		StopGrace: cmp.Or(t.StopGrace, 5*time.Second),
 		Cleanup:   cmp.Or(t.Cleanup, time.Minute),

@@ -32,11 +32,6 @@ type death struct {
 
 func newReaper(w *Worker) *reaper { return &reaper{worker: w, woken: make(chan struct{}, 1)} }
 
-// anythingToWatch travels with the heartbeat, so an idle worker's reaper costs no round trip.
-const anythingToWatch = `
-	SELECT EXISTS (SELECT FROM millrace.workers WHERE id <> $1 AND (dead_at IS NOT NULL OR seen_at < now() - $2::interval))
-		OR ` + anyUnfinishedRun
-
 // afterBeat asks for a turn, unless there is nothing to watch and no eviction to call off.
 func (r *reaper) afterBeat(watch bool) {
 	for range r.evicting.Range {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/rs/zerolog"
 
 	"github.com/millrace/millrace/engine"
@@ -74,5 +75,6 @@ func newVersion(ctx context.Context, w *Worker, workspace *engine.Workspace) (*v
 		LeaderElectionDisabled: true,
 		Logger:                 slog.New(zerolog.NewSlogHandler(w.log.Level(max(w.log.GetLevel(), zerolog.WarnLevel)))),
 	}
-	return v, nil
+	_, err = river.NewClient(riverpgxv5.New(v.pool), v.config) // What a wake would refuse is refused now.
+	return v, err
 }

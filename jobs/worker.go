@@ -33,6 +33,7 @@ type Worker struct {
 	reaper       *reaper
 	attempts     attempts
 	lease        lease
+	runsToFetch  chan struct{}
 
 	current     atomic.Pointer[version]
 	registering sync.Mutex     // keeps the stored offers those of the current version
@@ -47,6 +48,7 @@ type Worker struct {
 // NewWorker returns a worker that is yet to be started.
 func NewWorker(options Options) *Worker {
 	w := &Worker{id: "millrace-" + strings.ToLower(rand.Text()[:12]), options: options, timers: options.Timers.withDefaults(), log: options.Log}
+	w.runsToFetch = make(chan struct{}, 1)
 	w.alive, w.leave = context.WithCancel(context.Background())
 	w.running, w.stopRuns = context.WithCancel(w.alive)
 	w.accepting, w.stopAccepting = context.WithCancel(w.running)
@@ -89,11 +91,23 @@ func (w *Worker) Start(ctx context.Context, workspace *engine.Workspace) (err er
 		return err
 	}
 	w.dispatching.Go(func() { w.dispatcher.run(w.accepting) })
-	w.dispatching.Go(func() { follow(w.accepting, w.control.pool, w.dispatcher.hear, channelJobs, channelRuns) })
+	w.dispatching.Go(func() { w.fetch(w.accepting) })
+	w.dispatching.Go(func() { follow(w.accepting, w.control.pool, w.hear, channelJobs, channelRuns) })
 	w.every(w.alive, w.timers.Heartbeat, "reporting to the control database", w.beat)
 	w.background.Go(func() { w.reaper.run(w.accepting) })
 	w.every(w.accepting, w.timers.Cleanup, "applying retention", w.cleanUp)
 	return nil
+}
+
+// hear takes an announcement of a run, whoever has dispatched it, or of a project's jobs.
+// The empty one after a connect stands for both.
+func (w *Worker) hear(channel, project string) {
+	if channel != channelJobs {
+		signal(w.runsToFetch)
+	}
+	if channel != channelRuns {
+		w.dispatcher.wake(project)
+	}
 }
 
 func (w *Worker) migrate(ctx context.Context) error {
@@ -121,25 +135,22 @@ func (w *Worker) Reload(ctx context.Context, workspace *engine.Workspace) error 
 	return w.adopt(ctx, workspace)
 }
 
-// adopt makes a workspace the current version.
+// adopt makes a workspace the current version. That fetches nothing until it is
+// registered: others would take the runs of an unknown worker for abandoned.
 func (w *Worker) adopt(ctx context.Context, workspace *engine.Workspace) error {
 	next, err := newVersion(ctx, w, workspace)
 	if err != nil {
 		return err
 	}
-	if err := next.wake(ctx); err != nil {
-		return err
-	}
 	w.registering.Lock()
 	defer w.registering.Unlock()
 	if err := w.register(ctx, next); err != nil {
-		next.stopFetching()
-		next.wait()
 		return fmt.Errorf("registering the worker: %w", err)
 	}
 	if old := w.current.Swap(next); old != nil {
 		w.retire(old)
 	}
+	signal(w.runsToFetch)
 	w.dispatcher.wake("")
 	return nil
 }
