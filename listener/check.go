@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/session"
+	"github.com/millrace/millrace/listener/internal/charset"
 	"github.com/millrace/millrace/listener/internal/httpapi"
 	"github.com/millrace/millrace/listener/internal/replication"
 )
@@ -43,7 +44,7 @@ func (all Findings) Certain() Findings {
 }
 
 // Check looks at control and at each trigger's database for a transaction
-// pooler and for what replication lacks. It changes nothing, and needs no schema.
+// pooler, an unreadable encoding and what replication lacks. It changes nothing, and needs no schema.
 // Its error is for a fault in the files, such as an http trigger without a token.
 func Check(ctx context.Context, workspace *engine.Workspace) (Findings, error) {
 	if err := httpapi.Check(workspace); err != nil {
@@ -71,7 +72,9 @@ func checkControl(ctx context.Context, workspace *engine.Workspace, timeout time
 func (t *triggers) check(ctx context.Context, timeout time.Duration) Findings {
 	var findings Findings
 	for _, url := range slices.Sorted(maps.Keys(t.subscriptions)) {
-		findings = append(findings, probe(ctx, t.subscriptions[url][0].Connection, url, timeout, nil)...)
+		findings = append(findings, probe(ctx, t.subscriptions[url][0].Connection, url, timeout, func(_ context.Context, conn *pgx.Conn) error {
+			return charset.Check(conn.PgConn())
+		})...)
 	}
 	for _, slot := range slices.Sorted(maps.Keys(t.sources)) {
 		source := t.sources[slot]

@@ -3,6 +3,7 @@ package listener_test
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/internal/testdb"
 	"github.com/millrace/millrace/jobs"
+	"github.com/millrace/millrace/listener"
 )
 
 // databaseIn returns the URL of an empty database in an encoding, and one for sessions that speak UTF-8 to it.
@@ -114,15 +116,55 @@ operators:
 	}
 }
 
-func TestAnUndecodableNotificationFailsAlone(t *testing.T) {
-	for _, encoding := range []string{"WIN1250", "SQL_ASCII"} {
-		t.Run(encoding, func(t *testing.T) {
-			r := newRig(t, map[string]string{"p": "triggers: [{notify: {connection: source, channel: sprzedaż}}]" + takesPayload})
-			source, application := databaseIn(t, encoding)
+// encodings have a word each, and bytes that are no character. Those from c3 and c9 are one in UTF-8, as are the bytes of ĂŁ.
+var encodings = []struct{ name, word, undecodable string }{
+	{"SQL_ASCII", "żółw", `\x81`},
+	{"WIN1250", "ĂŁ", `\xc3\x81`},
+	{"EUC_JP", "亀ｶﾒ丂髙", `\xf5\xa1`},
+	{"EUC_KR", "거북", `\xc9\xa1`},
+	{"EUC_CN", "乌龟・", `\xaa\xa1`},
+}
+
+func TestUndecodableTextFailsAlone(t *testing.T) {
+	for _, e := range encodings {
+		t.Run(e.name, func(t *testing.T) {
+			r := newRig(t, map[string]string{
+				"heard":   `triggers: [{notify: {connection: source, channel: '` + e.word + `\"'}}]` + takesPayload,
+				"changes": onTable + takesPayload,
+			})
+			source, application := databaseIn(t, e.name)
+			testdb.Exec(t, application, "CREATE TABLE t (n serial PRIMARY KEY, word text)")
 			r.ready(r.launch(source, r.client))
-			// In WIN1250, the bytes of ĂŁ are also those of a character in UTF-8.
-			testdb.Exec(t, application, `SELECT pg_notify('sprzedaż', '{"rows": "żółw"}'), pg_notify('sprzedaż', E'"\x81"'), pg_notify('sprzedaż', '{"rows": "ĂŁ"}')`)
-			r.await("SELECT status, parameters ->> 'rows' FROM millrace.jobs ORDER BY id", "waiting|żółw", "failed|NULL", "waiting|ĂŁ")
+			testdb.Exec(t, application, fmt.Sprintf(`INSERT INTO t (word) VALUES ('%s'), (E'%s'), ('%[1]s!');
+				SELECT pg_notify('%[1]s\"', '{"rows": "' || word || '"}') FROM t ORDER BY n`, e.word, e.undecodable))
+			want := []string{"waiting|" + e.word, "failed|NULL", "waiting|" + e.word + "!"}
+			r.await("SELECT status, parameters ->> 'rows' FROM millrace.jobs WHERE project = 'heard' ORDER BY id", want...)
+			r.await("SELECT status, parameters #>> '{rows,new,word}' FROM millrace.jobs WHERE project = 'changes' ORDER BY id", want...)
 		})
+	}
+}
+
+// Every byte is a character there, and libraries take ╝ for ў.
+func TestAMessageInKOI8U(t *testing.T) {
+	r := newRig(t, map[string]string{"p": onPrefix + takesPayload})
+	source, application := databaseIn(t, "KOI8U")
+	r.ready(r.launch(source, r.client))
+	testdb.Exec(t, application, `SELECT pg_logical_emit_message(true, 'app', '{"rows": "їжак╝"}')`)
+	r.await("SELECT status, parameters ->> 'rows' FROM millrace.jobs", "waiting|їжак╝")
+}
+
+func TestAnUnreadableEncodingIsRefusedBeforeASlotIsMade(t *testing.T) {
+	for _, encoding := range []string{"EUC_TW", "EUC_JIS_2004"} {
+		for kind, trigger := range map[string]string{"notify": onChannel, "replication": onPrefix} {
+			t.Run(encoding+" "+kind, func(t *testing.T) {
+				r := newRig(t, map[string]string{"p": trigger + takesPayload})
+				source, _ := databaseIn(t, encoding)
+				findings, err := listener.Check(t.Context(), r.load(source))
+				require.NoError(t, err)
+				require.ErrorContains(t, findings.Certain().Err(), "encoding is "+encoding)
+				require.ErrorContains(t, r.launch(source, r.client).Ready(r.soon()), "encoding is "+encoding)
+				r.await("SELECT count(*) FROM pg_replication_slots WHERE database = '"+path.Base(strings.Split(source, "?")[0])+"'", "0")
+			})
+		}
 	}
 }

@@ -1,68 +1,69 @@
 // Package charset converts what a database sends unasked, changes and notifications, into UTF-8.
+//
+// A database in another encoding can hold bytes that stand for no character. Asked for UTF-8,
+// the server would stop at such a change for ever, or end a listener's session, so the worker
+// converts in its place.
 package charset
 
 import (
-	"bytes"
 	"context"
+	"fmt"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"golang.org/x/text/encoding/charmap"
-)
+	"golang.org/x/text/encoding"
 
-// A database in one of these encodings can hold a byte that stands for no character.
-// Asked for UTF-8, the server would stop at that change for ever, or end a listener's
-// session, so the worker converts in its place.
-// SQL_ASCII says nothing of its bytes, which are taken as UTF-8.
-var singleByteEncodings = map[string]*charmap.Charmap{
-	"SQL_ASCII": nil,
-	"LATIN1":    charmap.ISO8859_1, "LATIN2": charmap.ISO8859_2, "LATIN3": charmap.ISO8859_3, "LATIN4": charmap.ISO8859_4,
-	"LATIN5": charmap.ISO8859_9, "LATIN6": charmap.ISO8859_10, "LATIN7": charmap.ISO8859_13, "LATIN8": charmap.ISO8859_14,
-	"LATIN9": charmap.ISO8859_15, "LATIN10": charmap.ISO8859_16,
-	"ISO_8859_5": charmap.ISO8859_5, "ISO_8859_6": charmap.ISO8859_6, "ISO_8859_7": charmap.ISO8859_7, "ISO_8859_8": charmap.ISO8859_8,
-	"KOI8R": charmap.KOI8R, "WIN866": charmap.CodePage866, "WIN874": charmap.Windows874,
-	"WIN1250": charmap.Windows1250, "WIN1251": charmap.Windows1251, "WIN1252": charmap.Windows1252, "WIN1253": charmap.Windows1253,
-	"WIN1254": charmap.Windows1254, "WIN1255": charmap.Windows1255, "WIN1256": charmap.Windows1256, "WIN1257": charmap.Windows1257,
-	"WIN1258": charmap.Windows1258,
-}
+	"github.com/millrace/millrace/internal/session"
+)
 
 // Charset is the encoding of a connection's text. Its zero value is UTF-8.
 type Charset struct {
 	// unconverted is false where the server sends valid UTF-8.
 	unconverted bool
-	table       *charmap.Charmap
+	encoding    encoding.Encoding
+	corrections map[string]rune
 }
 
-// Adopt takes the conversion over from the server, if its encoding calls for that.
+func named(name string) Charset { return Charset{name != "UTF8", encodings[name], corrections(name)} }
+
+// Check refuses a database whose encoding the worker cannot convert.
+func Check(conn *pgconn.PgConn) error {
+	name := conn.ParameterStatus("server_encoding")
+	if _, known := encodings[name]; !known {
+		return session.Refuse("the database's encoding is %s, which notify and replication triggers cannot read; use a schedule trigger, or a database in UTF8", name)
+	}
+	return nil
+}
+
+// Adopt takes the conversion over from the server, unless its encoding is UTF-8.
 func Adopt(ctx context.Context, conn *pgconn.PgConn) (Charset, error) {
-	table, known := singleByteEncodings[conn.ParameterStatus("server_encoding")]
-	if !known {
-		return Charset{}, nil
+	c := named(conn.ParameterStatus("server_encoding"))
+	if err := Check(conn); err != nil || !c.unconverted {
+		return c, err
 	}
-	return Charset{true, table}, conn.Exec(ctx, "SET client_encoding = SQL_ASCII").Close()
+	return c, conn.Exec(ctx, "SET client_encoding = SQL_ASCII").Close()
 }
 
-// ToUTF8 reports whether every byte stood for a character.
+// ToUTF8 reports whether every byte stood for a character. If not, the result is not valid UTF-8.
 func (c Charset) ToUTF8(text []byte) ([]byte, bool) {
-	if c.table == nil {
-		return text, !c.unconverted || utf8.Valid(text)
+	if c.encoding != nil {
+		text = c.convert(text)
 	}
-	converted, _ := c.table.NewDecoder().Bytes(text) // It replaces what it cannot convert.
-	return converted, !bytes.ContainsRune(converted, utf8.RuneError)
+	return text, !c.unconverted || utf8.Valid(text)
 }
 
-// Text converts the database's text. With a byte that is no character it stays as it is.
+// Text is ToUTF8 for a string.
 func (c Charset) Text(text string) string {
-	if c.table != nil {
-		if converted, ok := c.ToUTF8([]byte(text)); ok {
-			return string(converted)
-		}
+	if c.encoding == nil {
+		return text
 	}
-	return text
+	return string(c.convert([]byte(text)))
 }
 
 // Content converts a message, which holds the database's text or, sent as bytea, UTF-8.
-// What is neither stays as it is, and fails its job.
+// What is neither fails its job.
 func (c Charset) Content(raw []byte) string {
 	if utf8.Valid(raw) {
 		return string(raw)
@@ -70,10 +71,19 @@ func (c Charset) Content(raw []byte) string {
 	return c.Text(string(raw))
 }
 
-// FromUTF8 converts a statement for the server.
-func (c Charset) FromUTF8(text string) (string, error) {
-	if c.table == nil {
-		return text, nil
+// Identifier quotes a name for the server, which converts the escapes by itself.
+func (c Charset) Identifier(name string) string {
+	quoted := pgx.Identifier{name}.Sanitize()
+	if c.encoding == nil {
+		return quoted
 	}
-	return c.table.NewEncoder().String(text)
+	var escaped strings.Builder
+	for _, r := range quoted {
+		if r < utf8.RuneSelf && r != '\\' {
+			escaped.WriteRune(r)
+		} else {
+			fmt.Fprintf(&escaped, `\+%06x`, r)
+		}
+	}
+	return "U&" + escaped.String()
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 // plan is one version of a feed's subscriptions.
@@ -37,11 +38,11 @@ func (p *plan) equal(subscriptions []Subscription) bool {
 }
 
 // commands is a LISTEN or UNLISTEN for each channel that the other plan lacks.
-func (p *plan) commands(verb string, other *plan) string {
+func (p *plan) commands(verb string, other *plan, in charset.Charset) string {
 	var sql strings.Builder
 	for channel := range p.byChannel {
 		if other.byChannel[channel] == nil {
-			fmt.Fprintf(&sql, "%s %s; ", verb, pgx.Identifier{channel}.Sanitize())
+			fmt.Fprintf(&sql, "%s %s; ", verb, in.Identifier(channel))
 		}
 	}
 	return sql.String()

@@ -132,7 +132,7 @@ func (r *reader) sendMark(wanted *plan) error {
 	token, sql := markCommand(wanted != old)
 	r.next, r.awaited = wanted, token
 	if wanted != old {
-		sql = wanted.commands("LISTEN", old) + "LISTEN " + markChannel + "; " + sql
+		sql = wanted.commands("LISTEN", old, r.charset) + "LISTEN " + markChannel + "; " + sql
 	}
 	r.watchdog = time.AfterFunc(r.env.Timeout, func() {
 		r.fail(fmt.Errorf("the server has not answered for %s: the connection is dead", r.env.Timeout))
@@ -149,18 +149,18 @@ func (r *reader) sendMark(wanted *plan) error {
 	for err == nil && r.awaited != "" {
 		err = r.conn.WaitForNotification(r.ctx)
 	}
-	if unlisten := old.commands("UNLISTEN", wanted); err == nil && unlisten != "" {
+	if unlisten := old.commands("UNLISTEN", wanted, r.charset); err == nil && unlisten != "" {
 		err = r.exec(unlisten)
 	}
 	return err
 }
 
 func (r *reader) exec(sql string) error {
-	sql, err := r.charset.FromUTF8(sql)
-	if err != nil {
-		return errors.New("the name of a channel has a character that the database's encoding lacks")
+	err := r.conn.Exec(r.ctx, sql).Close()
+	if session.Untranslatable(err) {
+		return fmt.Errorf("the name of a channel has a character that the database's encoding lacks: %w", err)
 	}
-	return r.conn.Exec(r.ctx, sql).Close()
+	return err
 }
 
 func (r *reader) hear(_ *pgconn.PgConn, n *pgconn.Notification) {

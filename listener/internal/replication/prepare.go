@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/millrace/millrace/internal/session"
+	"github.com/millrace/millrace/listener/internal/charset"
 )
 
 // tableNames gives, by OID, each table's name as the trigger spells it.
@@ -28,6 +29,9 @@ func Check(ctx context.Context, conn *pgx.Conn, source Source) error {
 }
 
 func inspect(ctx context.Context, conn *pgx.Conn, source Source) (map[uint32]table, error) {
+	if err := charset.Check(conn.PgConn()); err != nil {
+		return nil, err
+	}
 	var level, role string
 	var version int
 	var allowed bool
