@@ -138,13 +138,15 @@ func TestHTTPTokenFollowsTheWorkspace(t *testing.T) {
 	}
 	require.ErrorContains(t, reloadWith("http:", "#"), "token")
 	require.ErrorContains(t, reloadWith(token, `" "`), "token")
+	const rotated = "twenty-letters-at-it"
+	require.ErrorContains(t, reloadWith(token, `" `+rotated[1:]+` "`), "short enough to guess")
 	code, _ := r.call(l, "GET /openapi.json", nil)
 	require.Equal(t, http.StatusOK, code)
 
-	require.NoError(t, reloadWith(token, "rotated"))
+	require.NoError(t, reloadWith(token, rotated))
 	code, _ = r.call(l, "GET /openapi.json", nil)
 	require.Equal(t, http.StatusUnauthorized, code)
-	code, _ = r.call(l, "GET /openapi.json", nil, "Authorization", "bearer rotated")
+	code, _ = r.call(l, "GET /openapi.json", nil, "Authorization", "bearer "+rotated)
 	require.Equal(t, http.StatusOK, code)
 }
 

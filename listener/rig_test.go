@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 const (
 	deadline = 2 * time.Minute
 	tick     = 50 * time.Millisecond
-	token    = "s3cret"
+	token    = "a-token-for-the-tests"
 )
 
 const takesPayload, takesNothing = projecttest.TakesRows, projecttest.TakesNothing

@@ -128,7 +128,7 @@ func TestGuards(t *testing.T) {
 	})
 
 	t.Run("a new token ends the sessions", func(t *testing.T) {
-		site.Write("millrace.yaml", strings.Replace(site.Read("millrace.yaml"), servetest.Token, "another", 1))
+		site.Write("millrace.yaml", strings.Replace(site.Read("millrace.yaml"), servetest.Token, "another-"+servetest.Token, 1))
 		site.Reload()
 		sentToSignIn(t, s.get(""))
 	})

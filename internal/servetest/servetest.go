@@ -25,7 +25,7 @@ import (
 )
 
 // Token is every site's http.token.
-const Token = "open-sesame"
+const Token = "open-sesame-open-sesame"
 
 // Site is a workspace that is being served.
 type Site struct {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 
@@ -81,13 +82,17 @@ func (s *Server) authorized(r *http.Request) bool {
 	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
 }
 
-// Check fails for a workspace that would be served without a token.
+// shortestToken puts a random token beyond guessing. A limit on wrong tokens could not: one that
+// stops testing them locks the real callers out too, and behind a proxy all have one address.
+const shortestToken = 20
+
+// Check fails for a workspace that would be served without a token, or with one that is too short.
 func Check(workspace *engine.Workspace) error {
 	settings := workspace.HTTP()
 	if i := slices.IndexFunc(workspace.Projects(), callable); settings == nil && i >= 0 {
 		return fmt.Errorf(`project %s has an http trigger, so millrace.yaml needs http: {token: "${MILLRACE_TOKEN}"}`, workspace.Projects()[i].Name)
-	} else if settings != nil && strings.TrimSpace(settings.Token) == "" {
-		return errors.New("http.token is empty in millrace.yaml, and Millrace never serves without a token")
+	} else if settings != nil && utf8.RuneCountInString(strings.TrimSpace(settings.Token)) < shortestToken {
+		return fmt.Errorf("http.token in millrace.yaml is short enough to guess: use %d random characters or more, as from openssl rand -hex 24", shortestToken)
 	}
 	return nil
 }
