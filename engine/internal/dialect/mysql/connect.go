@@ -29,6 +29,8 @@ type session struct {
 	packet int
 	// timeoutEndsTransaction is innodb_rollback_on_timeout.
 	timeoutEndsTransaction bool
+	// loads is true while LOAD DATA LOCAL is worth trying.
+	loads bool
 	// token is a tag that this session alone bears.
 	token string
 	// irreversible is the last table written in this Try whose engine cannot roll back.
@@ -105,13 +107,13 @@ func (s *session) handshake(ctx context.Context) error {
 		Savepoint: "SAVEPOINT %s", Undo: "ROLLBACK TO SAVEPOINT %s",
 		Commit: "COMMIT; " + afterTransaction, Rollback: "ROLLBACK; " + afterTransaction,
 	})
-	facts, err := s.all(ctx, sessionSettings+"; SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@innodb_rollback_on_timeout, CONNECTION_ID(), "+serverName)
+	facts, err := s.all(ctx, sessionSettings+"; SELECT VERSION(), DATABASE(), @@max_allowed_packet, @@innodb_rollback_on_timeout, CONNECTION_ID(), "+serverName+", @@local_infile")
 	if err != nil {
 		s.Conn.Close()
 		return err
 	}
 	s.mariaDB, s.database = strings.Contains(facts[0][0].Str(), "MariaDB"), facts[0][1].Str()
-	s.id, s.server = facts[0][4].Text(), facts[0][5].Text()
+	s.id, s.server, s.loads = facts[0][4].Text(), facts[0][5].Text(), number(facts[0][6]) == 1
 	s.packet, s.timeoutEndsTransaction = number(facts[0][2])-packetOverhead, number(facts[0][3]) == 1
 	return nil
 }

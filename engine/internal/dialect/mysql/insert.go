@@ -13,10 +13,14 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect/stdsql"
 )
 
-// insert uses multi-row INSERTs for every method: LOAD DATA LOCAL turns errors into warnings.
 func (s *session) insert(ctx context.Context, set dialect.WriteSet) (dialect.Written, error) {
 	s.noteWrite(set.Table)
 	written := dialect.Written{Affected: int64(set.Rows), Generated: stdsql.Vectors(len(set.Generate))}
+	if s.mayLoad(set) {
+		if loaded, err := s.load(ctx, set); loaded || err != nil {
+			return written, err
+		}
+	}
 	if s.mariaDB && len(set.Generate) > 0 {
 		returning := " RETURNING " + dialect.QuoteAll(Dialect{}, dialect.ColumnNames(set.Generate))
 		return written, s.inParts(ctx, set, returning, func(p part) error {
