@@ -29,7 +29,7 @@ type workspaceSettings struct {
 type httpSettings struct {
 	config.Place
 	Listen string `yaml:"listen" default:"127.0.0.1:8080" doc:"The address to listen on."`
-	Token  string `yaml:"token" required:"true" doc:"The secret that every request must bring; write it as ${MILLRACE_TOKEN}."`
+	Token  string `yaml:"token" required:"true" doc:"The secret that every request must bring, of 20 characters or more; write it as ${MILLRACE_TOKEN}."`
 }
 
 // Option changes how a workspace is loaded.
