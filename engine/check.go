@@ -59,6 +59,11 @@ func (w *Workspace) Check(ctx context.Context, project *Project) (findings []Fin
 			findings = append(findings, finding)
 		}
 	}
+	for _, warning := range w.warnings {
+		if warning.File == project.file {
+			add(Finding{Level: LevelWarning, Project: project.Name, Message: warning.String()})
+		}
+	}
 	for _, arguments := range project.branches() {
 		survey := advice.Take(ctx, w.subject(project, arguments, true))
 		for _, failure := range survey.Failures {

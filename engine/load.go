@@ -79,6 +79,7 @@ func Load(dir string, options ...Option) (*Workspace, error) {
 	if w.checkProjects(&problems); len(problems) > 0 {
 		return nil, publicProblems(problems)
 	}
+	w.warnOfRivals(&warnings)
 	w.warnings = publicProblems(warnings)
 	return w, nil
 }
@@ -108,6 +109,17 @@ func (w *Workspace) checkProjects(problems *config.Problems) {
 			problems.Add(at, "%v", err)
 		} else if project.OnFailure == project.Name {
 			problems.Add(at, "on_failure must name another project")
+		}
+	}
+}
+
+// warnOfRivals gives a project at most one warning, however many others share its flag.
+func (w *Workspace) warnOfRivals(warnings *config.Problems) {
+	for _, project := range w.projects {
+		for _, other := range w.projects {
+			if other != project && project.graph.WarnOfRival(other.graph, other.Name, warnings) {
+				break
+			}
 		}
 	}
 }

@@ -127,3 +127,37 @@ func TestLoadFillsDefaultsAndPassesOverOtherFiles(t *testing.T) {
 	require.Equal(t, []string{"orders", "orders", "orders", "default"}, []string{p.Name, p.ID, p.Lock, p.Queue})
 	require.Equal(t, []int{1, 10}, []int{p.Concurrency, p.Attempts})
 }
+
+func TestProjectsThatShareAFlagAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	project := func(target, setup string) string {
+		return "operators:\n  a: {input_sql: {connection: db, query: SELECT id FROM t WHERE NOT sent OR state = 0}}\n" +
+			"  z: {from: a, output_sql: {connection: file, table: {name: " + target + ", on_existing: update}}, setup_input: [{input: a, match: {id: id}, " + setup + "}]}\n"
+	}
+	const sent, sharesSent = "table: t, set: {sent: true}", "project q also flags t in column sent, so a row"
+	for _, c := range []struct{ first, second, target, want string }{
+		{sent, sent, "y", sharesSent},
+		{sent, "table: T, set: {at: {now: true}, SENT: true}", "y", sharesSent},
+		{"table: t, set: {sent: {now: true}}", sent, "y", sharesSent},
+		{"table: t, delete: true", "table: t, delete: true", "y", "project q also deletes from t"},
+		{sent, sent, "x", ""},
+		{sent, "table: u, set: {sent: true}", "y", ""},
+		{sent, "table: t, delete: true", "y", ""},
+		{"table: t, set: {state: 1}", "table: t, set: {state: 2}", "y", ""},
+		{"table: t, set: {sent: true, touched: {now: true}}", "table: t, set: {state: 1, touched: {now: true}}", "y", ""},
+	} {
+		w := projecttest.New(t)
+		w.Write("millrace.yaml", loadableWorkspace)
+		w.Write("projects/p.yaml", project("x", c.first))
+		w.Write("projects/q.yaml", project(c.target, c.second))
+		workspace, err := engine.Load(w.Dir)
+		require.NoError(t, err, c)
+		if warnings := workspace.Warnings(); c.want == "" {
+			require.Empty(t, warnings, c)
+		} else {
+			require.Len(t, warnings, 2, c)
+			require.Regexp(t, `^projects/p.yaml:3:\d+: `+c.want, warnings[0].String())
+		}
+		workspace.Close()
+	}
+}

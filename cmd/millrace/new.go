@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/millrace/millrace/engine"
 )
@@ -58,31 +56,13 @@ func (c *newCommand) run(app *App, workspace *engine.Workspace) error {
 	for _, note := range draft.Notes {
 		report += "- " + note + "\n"
 	}
-	return withProject(app, c.Name, func(workspace *engine.Workspace, project *engine.Project) error {
-		_, err := fmt.Fprintf(app.Stdout, "%s%snext:\n  %s check %s\n  %[3]s run %[4]s\n", report, c.flagWarnings(workspace, project), commandIn(app.Dir), c.Name)
-		return err
-	})
-}
-
-// flagWarnings names the other projects that flag the drafted one's table, since a draft takes the first flag that it finds.
-func (c *newCommand) flagWarnings(workspace *engine.Workspace, drafted *engine.Project) (text string) {
-	mend := "Add a column for this project, and draft again with --force --flag COLUMN."
-	if c.Flag != "" {
-		mend = "Make sure that it does not use " + c.Flag + "."
-	}
-	for _, table := range flaggedTables(drafted) {
-		for _, other := range workspace.Projects() {
-			if other != drafted && slices.ContainsFunc(flaggedTables(other), func(name string) bool { return strings.EqualFold(name, table) }) {
-				text += fmt.Sprintf("warning: project %s flags %s too. If the two share a column, each row reaches only the one that runs first. %s\n", other.Name, table, mend)
+	return withWorkspace(app, func(withDraft *engine.Workspace) error {
+		for _, warning := range withDraft.Warnings() {
+			if warning.File == filepath.ToSlash(draft.File) {
+				report += "warning: " + warning.Message + "\n"
 			}
 		}
-	}
-	return text
-}
-
-func flaggedTables(project *engine.Project) (tables []string) {
-	for _, operator := range project.Graph().Operators {
-		tables = append(tables, operator.Flags...)
-	}
-	return tables
+		_, err := fmt.Fprintf(app.Stdout, "%snext:\n  %s check %s\n  %[2]s run %[3]s\n", report, commandIn(app.Dir), c.Name)
+		return err
+	})
 }

@@ -21,8 +21,10 @@ type SetupInput struct {
 	IfUnchanged *bool                 `yaml:"if_unchanged" doc:"Leave a row that was edited since it was read unflagged, so that it is delivered again. True, except where that would store a second copy."`
 	Version     config.Map[string]    `yaml:"version" doc:"{source column: bus column}: the row version for that test. PostgreSQL needs none."`
 
-	input     *Node
-	unchanged bool
+	input, output *Node
+	// connections and tables are all that the parameters can choose.
+	connections, tables []string
+	unchanged           bool
 }
 
 // FlagValue is what setup_input writes into one column.
@@ -51,7 +53,7 @@ func (s *SetupInput) check(g *Graph, output *Node, c *operator.Checker) {
 		c.Errorf(s.At("input"), "input must name an input_sql whose rows reach %s", output.Name)
 		return
 	}
-	c.Choices(s.Table)
+	s.output, s.connections, s.tables = output, c.Choices(s.Connection()), c.Choices(s.Table)
 	if len(s.Match) == 0 {
 		c.Errorf(s.At("match"), "match needs at least one {source column: bus column}")
 	}
@@ -106,11 +108,10 @@ func (g *Graph) setups() []*SetupInput {
 }
 
 // mayShareTable reports that some values of the parameters make both flag one table.
-func (s *SetupInput) mayShareTable(other *SetupInput, c *operator.Checker) bool {
-	connections, tables := c.Choices(other.Connection()), c.Choices(other.Table)
-	return slices.ContainsFunc(c.Choices(s.Connection()), func(name string) bool { return slices.Contains(connections, name) }) &&
-		slices.ContainsFunc(c.Choices(s.Table), func(name string) bool {
-			return slices.ContainsFunc(tables, func(table string) bool { return sameTable(dialect.ParseName(name), dialect.ParseName(table)) })
+func (s *SetupInput) mayShareTable(other *SetupInput) bool {
+	return slices.ContainsFunc(s.connections, func(name string) bool { return slices.Contains(other.connections, name) }) &&
+		slices.ContainsFunc(s.tables, func(name string) bool {
+			return slices.ContainsFunc(other.tables, func(table string) bool { return sameTable(dialect.ParseName(name), dialect.ParseName(table)) })
 		})
 }
 
@@ -121,7 +122,7 @@ func (g *Graph) checkFlagsAgree(c *operator.Checker) {
 	setups := g.setups()
 	for i, s := range setups {
 		for _, other := range setups[:i] {
-			if !s.mayShareTable(other, c) {
+			if !s.mayShareTable(other) {
 				continue
 			}
 			if !slices.Equal(s.Match.Keys(), other.Match.Keys()) || !slices.Equal(s.Version.Keys(), other.Version.Keys()) {
