@@ -19,6 +19,9 @@ type Counts struct {
 	Flagged  int64 `json:"flagged"`
 }
 
+// Written counts the rows that were inserted, updated or deleted.
+func (c Counts) Written() int64 { return c.Inserted + c.Updated + c.Deleted }
+
 // OperatorCounts are what one operator did. In and Out count the rows that it took and passed on.
 type OperatorCounts struct {
 	In       int64 `json:"in"`

@@ -29,6 +29,17 @@ type Slot struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// State says in words whether the slot is read.
+func (s Slot) State() string {
+	switch {
+	case s.Active:
+		return "being read"
+	case s.Project == "":
+		return "unused"
+	}
+	return "idle"
+}
+
 // Slots lists the slots on every connection that has, or has had, a replication
 // trigger. The findings name the connections that could not be looked at.
 func Slots(ctx context.Context, workspace *engine.Workspace, client *jobs.Client) ([]Slot, Findings, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/overview"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -37,7 +38,7 @@ func (c *jobsCommand) Run(app *App) error {
 		}
 		var rows [][]string
 		for _, job := range list {
-			rows = append(rows, []string{idText(job.ID), job.Project, string(job.Status), job.Source, timeText(&job.CreatedAt), idText(job.RunID), errorText(job.Error)})
+			rows = append(rows, []string{idText(job.ID), job.Project, string(job.Status), job.Source, timeText(&job.CreatedAt), idText(job.RunID), overview.ErrorText(job.Error)})
 		}
 		return printTable(app.Stdout, []string{"JOB", "PROJECT", "STATUS", "SOURCE", "CREATED", "RUN", "ERROR"}, rows)
 	})

@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+
+	"github.com/millrace/millrace/internal/overview"
 )
 
 func printJSON[T any](out io.Writer, value T) error {
@@ -84,14 +86,4 @@ func timeText(t *time.Time) string {
 }
 
 // abridged fits a value into a table's cell.
-func abridged(text string) string { return cut(text, 100) }
-
-// errorText fits an error into a table's last column. A database names the cause at the end, so it gets more room.
-func errorText(text string) string { return cut(text, 400) }
-
-func cut(text string, length int) string {
-	if short := fmt.Sprintf("%.*s", length, text); len(short) < len(text) {
-		return strings.TrimSpace(short) + "…"
-	}
-	return text
-}
+func abridged(text string) string { return overview.Cut(text, 100) }

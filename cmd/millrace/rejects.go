@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/overview"
 )
 
 type rejectsCommand struct {
@@ -58,7 +59,7 @@ func (c *rejectsListCommand) Run(app *App) error {
 			return printJSON(app.Stdout, all)
 		}
 		for _, r := range all {
-			rows = append(rows, []string{r.Project, r.ID, timeText(&r.RejectedAt), abridged(r.Record), errorText(r.Error)})
+			rows = append(rows, []string{r.Project, r.ID, timeText(&r.RejectedAt), abridged(r.Record), overview.ErrorText(r.Error)})
 		}
 		return printTable(app.Stdout, []string{"PROJECT", "ID", "REJECTED", "RECORD", "ERROR"}, rows)
 	})

@@ -56,7 +56,7 @@ func (c *runCommand) run(app *App) (engine.Result, error) {
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSpinnerType(14))
 		defer func() { _ = bar.Finish() }() // a bar that cannot be drawn is no reason to fail
 		request.Progress = func(c engine.Counts) {
-			bar.Describe(fmt.Sprintf("%s: wrote %d, read", project.Name, c.Inserted+c.Updated+c.Deleted))
+			bar.Describe(fmt.Sprintf("%s: wrote %d, read", project.Name, c.Written()))
 			_ = bar.Set64(c.Read)
 		}
 	}

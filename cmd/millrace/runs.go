@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/overview"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -39,8 +40,8 @@ func (c *runsCommand) Run(app *App) error {
 		var rows [][]string
 		for _, run := range list {
 			rows = append(rows, []string{idText(run.ID), run.Project, string(run.Status), fmt.Sprint(run.Jobs), fmt.Sprint(run.Attempt),
-				timeText(run.StartedAt), runTook(run), fmt.Sprint(run.Read), fmt.Sprint(run.Inserted + run.Updated + run.Deleted),
-				fmt.Sprint(run.Rejected), fmt.Sprint(run.Flagged), errorText(run.Error)})
+				timeText(run.StartedAt), runTook(run), fmt.Sprint(run.Read), fmt.Sprint(run.Written()),
+				fmt.Sprint(run.Rejected), fmt.Sprint(run.Flagged), overview.ErrorText(run.Error)})
 		}
 		return printTable(app.Stdout, []string{"RUN", "PROJECT", "STATUS", "JOBS", "ATTEMPT", "STARTED", "TOOK", "READ", "WRITTEN", "REJECTED", "FLAGGED", "ERROR"}, rows)
 	})

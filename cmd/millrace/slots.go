@@ -25,13 +25,7 @@ var slotHeader = []string{"SLOT", "CONNECTION", "PROJECT", "STATE", "RETAINED WA
 
 func slotRows(slots []listener.Slot) (rows [][]string) {
 	for _, slot := range slots {
-		state := "idle"
-		if slot.Active {
-			state = "being read"
-		} else if slot.Project == "" {
-			state = "unused"
-		}
-		rows = append(rows, []string{slot.Name, slot.Connection, cmp.Or(slot.Project, "-"), state, humanize.IBytes(uint64(max(slot.RetainedBytes, 0)))})
+		rows = append(rows, []string{slot.Name, slot.Connection, cmp.Or(slot.Project, "-"), slot.State(), humanize.IBytes(uint64(max(slot.RetainedBytes, 0)))})
 	}
 	return rows
 }

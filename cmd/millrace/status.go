@@ -71,18 +71,18 @@ func printStatus(app *App, r *overview.Report) error {
 func printTriggers(app *App, status listener.Status) error {
 	var listeners, due, gaps [][]string
 	for _, l := range status.Listeners {
-		listeners = append(listeners, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), errorText(l.Error)})
+		listeners = append(listeners, []string{l.Worker, strings.Join(l.Connections, ","), l.State, fmt.Sprint(l.Spooled), overview.ErrorText(l.Error)})
 	}
 	for _, project := range slices.Sorted(maps.Keys(status.NextDue)) {
 		due = append(due, []string{project, timeText(new(status.NextDue[project]))})
 	}
 	for _, gap := range status.Gaps {
 		gaps = append(gaps, []string{gap.Connection, gap.Trigger, timeText(&gap.Began), timeText(&gap.Ended),
-			cmp.Or(strings.Join(gap.Projects, ","), "none (swept)"), errorText(cmp.Or(gap.Cause, "no worker was running"))})
+			cmp.Or(strings.Join(gap.Projects, ","), "none (swept)"), overview.ErrorText(cmp.Or(gap.Cause, "no worker was running"))})
 	}
 	return errors.Join(
 		printSection(app, []string{"LISTENER", "CONNECTIONS", "STATE", "SPOOLED", "ERROR"}, listeners),
-		printSection(app, []string{"SCHEDULE OF", "NEXT DUE"}, due),
+		printSection(app, []string{"PROJECT", "NEXT SCHEDULE OR SWEEP"}, due),
 		printSection(app, slotHeader, slotRows(status.Slots)),
 		printSection(app, []string{"GAP ON", "TRIGGER", "FROM", "TO", "PROJECTS AT RISK", "CAUSE"}, gaps),
 	)

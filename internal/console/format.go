@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/millrace/millrace/internal/overview"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -18,8 +19,8 @@ const maxShown = 100_000
 
 var functions = template.FuncMap{
 	"link": link, "projectPath": projectPath, "join": strings.Join, "count": humanize.Comma,
-	"when": when, "ago": humanize.Time, "until": until, "span": span, "took": took, "written": written,
-	"abridged": abridged, "errorText": errorText, "document": document, "rowHistory": rowHistory,
+	"when": when, "ago": humanize.Time, "until": until, "span": span, "took": took,
+	"abridged": abridged, "errorText": overview.ErrorText, "document": document, "rowHistory": rowHistory,
 	"size": func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
 }
 
@@ -56,20 +57,8 @@ func took(run jobs.Run) string {
 	return span(run.FinishedAt.Sub(*run.StartedAt))
 }
 
-func written(run jobs.Run) int64 { return run.Inserted + run.Updated + run.Deleted }
-
 // abridged fits a text into a list.
-func abridged(text string) string { return cut(text, 200) }
-
-// errorText fits an error into a list. A database names the cause at the end, so it gets more room.
-func errorText(text string) string { return cut(text, 400) }
-
-func cut(text string, length int) string {
-	if short := fmt.Sprintf("%.*s", length, text); len(short) < len(text) {
-		return short + "…"
-	}
-	return text
-}
+func abridged(text string) string { return overview.Cut(text, 200) }
 
 // document indents JSON, which keeps every digit, and leaves any other text as it is.
 func document(text string) string {

@@ -88,7 +88,7 @@ func replayRejects(v *visit) error {
 	if err != nil {
 		return err
 	}
-	outcome := fmt.Sprintf("Replayed rejects of %s. Rows written: %d. Records rejected again: %d.", project, result.Inserted+result.Updated+result.Deleted, result.Rejected)
+	outcome := fmt.Sprintf("Replayed rejects of %s. Rows written: %d. Records rejected again: %d.", project, result.Written(), result.Rejected)
 	return v.done(v.backToRejects(project), "%s", strings.Join(append([]string{outcome}, result.Warnings...), " Note: "))
 }
 
