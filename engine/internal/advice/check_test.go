@@ -181,6 +181,7 @@ func TestProjectsOwnSQLIsParsedAndNotRun(t *testing.T) {
 				`b, pre: [{sql: DELET FROM a}], each: [{sql: "INSERT INTO log VALUES (@id)"}], post: [{sql: UPDATE a SET id = 5}, {sql: UPDATE a SET nope = 5}]`: `^problem: write: pre, statement 1: .*\nproblem: write: each, statement 1: .*log.*\nproblem: write: post, statement 2: .*nope.*\n$`,
 				`{name: b, prune: {where: nope > 1}}`:                                                            `^problem: write: prune: where: .*nope`,
 				`{name: c, create: if_missing}, post: [{sql: DELETE FROM c}]`:                                    `^unchecked: write: post, statement 1: .*once the first run has created or altered c\n$`,
+				`{name: c, create: if_missing}, post: [{sql: DELETE FROM C}, {sql: DELETE FROM c_old}]`:          `^unchecked: write: post, statement 1: .*\nproblem: write: post, statement 2: .*c_old.*\n$`,
 				`b, pre: [{sql: CREATE TEMPORARY TABLE t (n int)}], post: [{sql: DELETE FROM t}, {sql: COMMIT}]`: `^unchecked: write: post, statement 1: .*after write: pre, statement 1\nproblem: .*COMMIT has no place`,
 			} {
 				found, _ := r.load(copying("SELECT id FROM a", table), "db="+r.admin).check(engine.LevelProblem, engine.LevelUnchecked)

@@ -55,10 +55,18 @@ func (db *Database) changedTableIn(sql string) string {
 			changed = append(changed, w.planned.Name.Table)
 		}
 	}
+	text := words(sql)
 	for _, table := range changed {
-		if regexp.MustCompile(`(?i)(?:^|[^\pL\pN_])` + regexp.QuoteMeta(table) + `(?:$|[^\pL\pN_])`).MatchString(sql) {
+		if strings.Contains(text, words(table)) {
 			return table
 		}
 	}
 	return ""
+}
+
+var betweenWords = regexp.MustCompile(`[^\pL\pN_]+`)
+
+// words has one space around each word of a text, so that it can be searched for whole names.
+func words(text string) string {
+	return betweenWords.ReplaceAllString(" "+strings.ToLower(text)+" ", " ")
 }
