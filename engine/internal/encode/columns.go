@@ -22,7 +22,7 @@ type Column struct {
 	Offset int    `yaml:"offset" min:"0" doc:"fixed: how many characters come before the field. Default: it follows the one above."`
 	Length int    `yaml:"length" min:"1" doc:"fixed: the field's length in characters. A longer value is an error."`
 	Align  string `yaml:"align" enum:"left,right" doc:"fixed: default right for numbers, else left."`
-	Pad    string `yaml:"pad" default:" " doc:"fixed: the character that fills the field. Zeros go after a number's sign."`
+	Pad    string `yaml:"pad" default:" " doc:"fixed: the character that fills the field. A number takes no digit but zeros in front, which go after its sign."`
 }
 
 func (s *Settings) checkColumns(c *operator.Checker) {

@@ -16,6 +16,26 @@ import (
 // longestFixedLine is in characters.
 const longestFixedLine = 1 << 20
 
+const changedNumber = `%s is a number, and would read as another once filled with %q; write pad: "0" without align: left, or pad with no digit`
+
+func (c *Column) padsWithDigit() bool { return strings.ContainsAny(c.Pad, "0123456789") }
+
+// padChangesNumber is false of only one digit: a zero that goes in front.
+func (c *Column) padChangesNumber() bool {
+	return c.padsWithDigit() && (c.Pad != "0" || c.Align == "left")
+}
+
+// checkPad keeps 5 from becoming 500. Text may hold digits too, so it gets them at its end only when asked.
+func (c *flatColumn) checkPad() error {
+	switch {
+	case c.typ.Numeric() && c.padChangesNumber():
+		return fault.New(fault.Setup, changedNumber, c.label, c.Pad)
+	case !c.typ.Numeric() && c.typ != bus.Untyped && c.padsWithDigit() && c.Align == "":
+		return fault.New(fault.Setup, "%s is of type %s, so pad %q would follow its value, as in 5%[3]s%[3]s; write align: right, or align: left if that is meant", c.label, c.typ, c.Pad)
+	}
+	return nil
+}
+
 // checkFixed gives every column its offset, and puts the columns in that order.
 func (s *Settings) checkFixed(c *operator.Checker) {
 	if len(s.Columns) == 0 {
@@ -35,6 +55,8 @@ func (s *Settings) checkFixed(c *operator.Checker) {
 			c.Errorf(entry.Pos, "a line has at most %d characters", longestFixedLine)
 		case utf8.RuneCountInString(column.Pad) != 1:
 			c.Errorf(column.At("pad"), "pad must be one character")
+		case column.Format != "" && isNumberFormat(column.Format) && column.padChangesNumber():
+			c.Errorf(column.At("pad"), changedNumber, entry.Key, column.Pad)
 		}
 	}
 	slices.SortStableFunc(s.Columns, func(a, b config.Entry[Column]) int { return a.Value.Offset - b.Value.Offset })
@@ -52,6 +74,9 @@ func (s *Settings) bindFixed(f *Format, schema bus.Schema) error {
 	}
 	gaps, end := make([]string, len(columns)), 0
 	for i, c := range columns {
+		if err := c.checkPad(); err != nil {
+			return err
+		}
 		gaps[i], end = strings.Repeat(" ", c.Offset-end), c.Offset+c.Length
 		if s.hasHeader() {
 			if f.Header, err = c.appendFixed(append(f.Header, gaps[i]...), []byte(c.label), " "); err != nil {
@@ -92,7 +117,7 @@ func (c *flatColumn) appendFixed(dst, text []byte, pad string) ([]byte, error) {
 		return dst, fmt.Errorf("%s holds a line break, which would end the record", bus.StringValue(string(text)))
 	case c.Align == "left" || c.Align == "" && !c.typ.Numeric():
 		return append(append(dst, text...), strings.Repeat(pad, spare)...), nil
-	case pad == "0" && c.typ.Numeric() && bytes.HasPrefix(text, []byte("-")):
+	case pad == "0" && bytes.HasPrefix(text, []byte("-")):
 		dst, text = append(dst, '-'), text[1:]
 	}
 	return append(append(dst, strings.Repeat(pad, spare)...), text...), nil

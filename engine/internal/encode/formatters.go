@@ -81,7 +81,7 @@ func padded(length int, align, pad string, field any) (string, error) {
 	if length > longestFixedLine {
 		return "", fault.New(fault.BadData, "%s cannot fill a field of %d characters", v, length)
 	}
-	column := flatColumn{Column: Column{Length: length, Align: align}, typ: bus.Decimal}
+	column := flatColumn{Column: Column{Length: length, Align: align}}
 	text, err := column.appendFixed(nil, []byte(v.Text()), pad)
 	return string(text), fault.Wrap(fault.BadData, err)
 }

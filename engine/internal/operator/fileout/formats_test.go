@@ -1,6 +1,7 @@
 package fileout_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -43,6 +44,9 @@ func TestFormats(t *testing.T) {
 		{people, "format: fixed, columns: {id: {length: 3}, name: {length: 6, pad: .}, total: {offset: 10, length: 10, pad: '0', format: '0.00'}, day: {length: 9, align: right, format: YYYYMMDD}}",
 			"  1 Zoë . -001234.51 20240131\n  2......" + strings.Repeat(" ", 20) + "\n"},
 		{people, "format: fixed, columns: {id: {length: 3, align: left}, total: {length: 10, align: left, pad: _}}", "1  -1234.505_\n2" + strings.Repeat(" ", 12) + "\n"},
+		{"SELECT -5 a, -0.5::float8 b, -12345 c, -0.001 d, '-5' e, '5' f", `format: fixed, columns: {a: {length: 4, pad: '0'}, b: {length: 6, pad: '0'}, c: {length: 6, pad: '0'},
+			d: {length: 5, pad: '0', format: '0.00'}, e: {length: 4, pad: '0', align: right}, f: {length: 3, pad: '0', align: left}}`,
+			"-005" + "-000.5" + "-12345" + "00.00" + "-005" + "500\n"},
 		{people, "format: kvf, trim: true, columns: {id: id, name: name}", "id=1\nname=Zoë\n\nid=2\nname=\n"},
 		{people, `format: kvf, record_separator: '--\n', null_text: '?', columns: {day: day}`, "day=2024-01-31\n--\nday=?\n"},
 		{orders, "format: jsonl, " + nested, `{"id":1,"who":"A&B","lines":[{"sku":"x","qty":2},{"sku":"<y>","qty":3}]}` + "\n" + `{"id":2,"who":null,"lines":[]}` + "\n"},
@@ -182,5 +186,25 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"path: a, format: fixed, columns: {id: {length: 3}, 'a b': {offset: 2, length: 1}}":         "a b begins inside id",
 	} {
 		require.Equal(t, engine.BadSetup, engine.Classify(w.Fails(message, query(`SELECT 1 id, 2 "a b"`), output(settings))), settings)
+	}
+}
+
+func TestPaddingNeverChangesANumber(t *testing.T) {
+	t.Parallel()
+	w, _ := projecttest.OnPostgres(t)
+	for _, c := range []struct {
+		value, column, message string
+		offline                bool
+	}{
+		{"5", "pad: '0', align: left, format: '0'", `v is a number, and would read as another once filled with "0"`, true},
+		{"5", "pad: '0', align: left", `v is a number, and would read as another once filled with "0"`, false},
+		{"5.5", "pad: '9'", `filled with "9"`, false},
+		{"'5'", "pad: '0'", "as in 500; write align: right", false},
+	} {
+		err := w.Fails(c.message, query("SELECT "+c.value+" v"), output("path: a, format: fixed, columns: {v: {length: 3, "+c.column+"}}"))
+		_, offline := errors.AsType[engine.Problems](err)
+		require.Equal(t, c.offline, offline, c.column)
+		require.Equal(t, engine.BadSetup, engine.Classify(err))
+		require.Empty(t, w.Files())
 	}
 }
