@@ -39,6 +39,8 @@ func Settings(path, element string) (string, error) {
 func draft(path, text, element string) (string, error) {
 	errNoSchema := errors.New("--element is for an XSD, and this is a sample")
 	switch start := strings.TrimSpace(text); {
+	case start == "":
+		return "", errors.New("the file is empty; put a sample in it")
 	case strings.HasPrefix(start, "<"):
 	case !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "["):
 		return "", errors.New("this is neither JSON nor XML: it must begin with {, [ or <")

@@ -125,7 +125,7 @@ func TestRefusals(t *testing.T) {
 		doubling += fmt.Sprintf(`<xs:group name="g%d"><xs:group ref="g%d"/><xs:group ref="g%[2]d"/></xs:group>`, i, i+1)
 	}
 	for content, want := range map[string]string{
-		"":                            "neither JSON nor XML",
+		"":                            "the file is empty",
 		"a,b\n1,2":                    "neither JSON nor XML",
 		"[1, 2]":                      "no object with a property",
 		"{\"a\": 1,\n\"b\": }":        "not valid JSON near line 2",

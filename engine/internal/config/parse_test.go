@@ -107,7 +107,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const text = "a: żółw\nb: 1\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
-	for _, saved := range []string{text, "\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), wide} {
+	for _, saved := range []string{text, "\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), wide} {
 		got, err := read(saved)
 		require.NoError(t, err)
 		require.Equal(t, text, got)

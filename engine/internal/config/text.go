@@ -13,7 +13,7 @@ import (
 )
 
 // ReadText reads a small text file as editors save it: a byte order mark is
-// honoured and dropped, and CRLF becomes LF.
+// honoured and dropped, and CRLF and CR become LF.
 func ReadText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -29,5 +29,5 @@ func ReadText(path string) (string, error) {
 	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return "", errors.New("the file is not UTF-8 text; save it as UTF-8")
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }
