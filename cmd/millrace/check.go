@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/yamltext"
+	"github.com/millrace/millrace/jobs"
 	"github.com/millrace/millrace/listener"
 	"github.com/millrace/millrace/sql"
 )
@@ -116,19 +117,31 @@ func triggerFindings(ctx context.Context, workspace *engine.Workspace) (findings
 	return findings, nil
 }
 
-// queueFindings leaves a control that cannot be reached to the check of the triggers.
+// queueFindings tells what would keep serve from starting. It leaves a control that cannot be reached to the check of the triggers.
 func queueFindings(ctx context.Context, workspace *engine.Workspace, projects []*engine.Project) []engine.Finding {
-	_, state := inspectQueue(ctx, workspace)
-	denied, ok := errors.AsType[*sql.DeniedError](state)
-	if !ok {
-		return nil
-	}
+	triggered := slices.ContainsFunc(projects, func(project *engine.Project) bool { return len(project.Triggers) > 0 })
 	level := engine.LevelWarning // millrace run needs no queue
-	if slices.ContainsFunc(projects, func(project *engine.Project) bool { return len(project.Triggers) > 0 }) {
+	if triggered {
 		level = engine.LevelProblem
 	}
-	return []engine.Finding{{Level: level, SQL: []string{sql.GrantWork(denied.Role)}, Message: fmt.Sprintf(
-		"role %q may not use schema millrace in the control database, which serve and status need; have the schema's owner grant it", denied.Role)}}
+	url, err := workspace.Control()
+	if err != nil && triggered {
+		return []engine.Finding{{Level: level, Message: "triggers: " + err.Error()}}
+	} else if err != nil {
+		return nil
+	}
+	client, err := jobs.Connect(ctx, url)
+	if err != nil {
+		return nil
+	}
+	defer client.Close()
+	switch unfit, err := sql.CheckWorker(ctx, client.Pool()); {
+	case err != nil:
+		return []engine.Finding{{Level: engine.LevelUnchecked, Message: "the job queue: " + err.Error()}}
+	case unfit != nil:
+		return []engine.Finding{{Level: level, Message: unfit.Cause, SQL: unfit.Mend}}
+	}
+	return nil
 }
 
 func findingsText(findings []engine.Finding) string {
