@@ -43,7 +43,7 @@ func (db *Database) Check(ctx context.Context) ([]Finding, error) {
 	for _, w := range db.writes {
 		findings = append(findings, w.checkColumns()...)
 	}
-	for _, check := range []func(context.Context) ([]Finding, error){db.checkValues, db.checkStatements, db.checkRights, db.missingIndexes, db.checkTriggers, db.checkWriters, db.checkChanges} {
+	for _, check := range []func(context.Context) ([]Finding, error){db.checkValues, db.checkStatements, db.checkRights, db.checkObstacles, db.missingIndexes, db.checkTriggers, db.checkWriters, db.checkChanges} {
 		found, err := check(ctx)
 		if findings = append(findings, found...); err != nil {
 			return findings, err
@@ -77,6 +77,48 @@ func (db *Database) checkRights(ctx context.Context) ([]Finding, error) {
 	return []Finding{{Problem, fmt.Sprintf("account %s may not %s", account, strings.Join(named, "; ")), grants}}, err
 }
 
+func (db *Database) checkObstacles(ctx context.Context) (findings []Finding, err error) {
+	obstructible, ok := db.dialect.(dialect.Obstructible)
+	if !ok {
+		return nil, nil
+	}
+	needs := slices.Clone(db.needs)
+	for _, c := range db.changes {
+		needs = append(needs, c.need)
+	}
+	for _, need := range needs {
+		obstacle, err := obstructible.Obstacle(ctx, db.session, need)
+		if err != nil {
+			return findings, err
+		}
+		if obstacle != nil && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Message == obstacle.Cause }) {
+			findings = append(findings, Finding{Problem, obstacle.Cause, obstacle.Mend})
+		}
+	}
+	return findings, nil
+}
+
+// lackingAfter lists the rights that the account would need on a table that it has created, and would not have.
+func (db *Database) lackingAfter(ctx context.Context, c change) (lacking []string, err error) {
+	needs := slices.Clone(db.needs)
+	if len(c.ddl) > 1 {
+		needs = append(needs, dialect.Need{Right: dialect.Indexing, Table: c.need.Table})
+	}
+	for _, need := range needs {
+		if !onNewTable(need) || need.Name() != c.need.Name() || slices.Contains(lacking, string(need.Right)) {
+			continue
+		}
+		switch may, err := db.dialect.May(ctx, db.session, need); {
+		case errors.Is(err, errors.ErrUnsupported):
+		case err != nil:
+			return nil, err
+		case !may:
+			lacking = append(lacking, string(need.Right))
+		}
+	}
+	return lacking, nil
+}
+
 func (db *Database) checkChanges(ctx context.Context) (findings []Finding, err error) {
 	var allowed, unknown, forbidden []string
 	for _, c := range db.changes {
@@ -87,13 +129,20 @@ func (db *Database) checkChanges(ctx context.Context) (findings []Finding, err e
 			}
 			words = "add two tracking columns to " + c.need.Name().String()
 		}
-		switch may, err := db.dialect.May(ctx, db.session, c.need); {
+		may, err := db.dialect.May(ctx, db.session, c.need)
+		var lacking []string
+		if may && c.need.Right == dialect.Creating {
+			lacking, err = db.lackingAfter(ctx, c)
+		}
+		switch {
 		case c.unasked:
 			findings = append(findings, Finding{Problem, fmt.Sprintf("there is no table %s; mend its name, say create: if_missing, or create it", c.need.Name()), c.ddl})
 		case errors.Is(err, errors.ErrUnsupported):
 			unknown = append(unknown, words)
 		case err != nil:
 			return findings, err
+		case len(lacking) > 0:
+			forbidden = append(forbidden, words+" and use it (it lacks "+strings.Join(lacking, ", ")+")")
 		case may:
 			allowed = append(allowed, words)
 		default:

@@ -19,6 +19,7 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 type rig struct {
 	*testing.T
 	admin     string
+	dir       string
 	workspace *engine.Workspace
 	project   *engine.Project
 }
@@ -33,8 +34,14 @@ func (r *rig) load(project string, connections ...string) *rig {
 	r.Helper()
 	w := projecttest.New(r, connections...)
 	w.Write("projects/p.yaml", strings.ReplaceAll(project, "\t", ""))
+	r.dir = w.Dir
+	return r.open()
+}
+
+func (r *rig) open() *rig {
+	r.Helper()
 	var err error
-	r.workspace, err = engine.Load(w.Dir)
+	r.workspace, err = engine.Load(r.dir)
 	require.NoError(r, err)
 	r.Cleanup(r.workspace.Close)
 	r.project = r.workspace.Projects()[0]

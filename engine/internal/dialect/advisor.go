@@ -18,11 +18,24 @@ type Advisor interface {
 	// Account spells an account for GRANT: the one named, else the session's. It is empty where there are none.
 	Account(ctx context.Context, session Statements, name string) (string, error)
 	// May reports whether the session has a right. Where it cannot tell, the error is errors.ErrUnsupported.
+	// Of a table that does not exist, it tells whether the session would have the right after creating it.
 	May(ctx context.Context, session Statements, need Need) (bool, error)
-	// Grant returns the statements that give an Account a right, other than Creating and Altering.
+	// Grant returns the statements that give an Account a right, other than Creating, Indexing and Altering.
 	Grant(ctx context.Context, session Statements, need Need, account string) ([]string, error)
 	// Merge returns the statements that move a staging table's rows into a table.
 	Merge(merge Merge) []string
+}
+
+// Obstructible is an Advisor whose database can refuse what it has granted.
+type Obstructible interface {
+	// Obstacle finds what stands in the way of a need, other than a missing grant. It is nil if nothing does.
+	Obstacle(ctx context.Context, session Statements, need Need) (*Obstacle, error)
+}
+
+// Obstacle is a cause in words, with the statements that remove it, if any do.
+type Obstacle struct {
+	Cause string
+	Mend  []string
 }
 
 // ForeignKey leads from the columns of a child to as many of its parent.
@@ -77,8 +90,13 @@ const (
 	// Numbering is storing given values in an identity column.
 	Numbering Right = "set the identity column of"
 	Creating  Right = "create"
-	Altering  Right = "alter"
+	// Indexing is only asked of a table that does not exist.
+	Indexing Right = "INDEX"
+	Altering Right = "alter"
 )
+
+// Writes is false of the rights that a read-only server honours.
+func (r Right) Writes() bool { return r != Selecting && r != Executing }
 
 // Need is a right on a table or, for Executing, on a procedure. A table that
 // does not exist yet has a name and no columns.

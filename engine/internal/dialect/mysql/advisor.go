@@ -43,12 +43,17 @@ func (d Dialect) Account(ctx context.Context, s dialect.Statements, name string)
 // May implements dialect.Advisor. The catalogue leaves out the rights that come
 // by a role, so it prepares a statement, which checks them and runs nothing.
 func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Need) (bool, error) {
+	if need.Table != nil && len(need.Table.Columns) == 0 && need.Right != dialect.Creating && need.Right != dialect.Numbering {
+		return granted(ctx, s, need.Name(), string(need.Right)) // creating a table gives no right to it
+	}
 	name, probe := need.Name().Quoted(d), ""
 	switch need.Right {
 	case dialect.Numbering:
 		return true, nil
-	case dialect.Executing, dialect.Altering:
+	case dialect.Executing:
 		return false, errors.ErrUnsupported
+	case dialect.Altering: // preparing it checks nothing
+		return granted(ctx, s, need.Name(), "ALTER")
 	case dialect.Creating:
 		probe = "CREATE TABLE " + name + " (n int)"
 	case dialect.Selecting:
@@ -73,6 +78,21 @@ func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Nee
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Obstacle implements dialect.Obstructible.
+func (Dialect) Obstacle(ctx context.Context, s dialect.Statements, need dialect.Need) (*dialect.Obstacle, error) {
+	if !need.Right.Writes() {
+		return nil, nil
+	}
+	readOnly, err := dialect.Exists(ctx, s, "SHOW GLOBAL VARIABLES WHERE variable_name = 'read_only' AND value <> 'OFF'")
+	if !readOnly {
+		return nil, err
+	}
+	if exempt, err := granted(ctx, s, dialect.Name{Schema: "*"}, "SUPER", "READ_ONLY ADMIN", "CONNECTION_ADMIN"); exempt || err != nil {
+		return nil, err
+	}
+	return &dialect.Obstacle{Cause: "the server has read_only set, as a replica does, and the project writes there; connect to the primary"}, nil
 }
 
 // Grant implements dialect.Advisor.

@@ -63,6 +63,9 @@ func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Nee
 	case dialect.Altering:
 		return dialect.Exists(ctx, s, "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND pg_has_role(relowner, 'USAGE')", name.Quoted(d))
 	}
+	if len(need.Table.Columns) == 0 {
+		return true, nil // its creator owns it
+	}
 	var tests []dialect.Statement
 	for _, column := range need.Columns {
 		tests = append(tests, dialect.WithTexts("SELECT 1 WHERE has_column_privilege($1::text, $2::text, $3)", name.Quoted(d), column, string(need.Right)))
@@ -71,8 +74,10 @@ func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Nee
 		tests = append(tests, dialect.WithTexts("SELECT 1 WHERE has_table_privilege($1::text, $2)", name.Quoted(d), string(need.Right)))
 	}
 	for _, c := range countedBy(need) { // a column GENERATED AS IDENTITY draws without any right to its sequence
-		tests = append(tests, dialect.WithTexts(`SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname::text = $2
-			AND (has_sequence_privilege($3::text::oid, $4) OR $4 = 'USAGE' AND attidentity <> '')`, name.Quoted(d), c.Name, codecOf(c).sequence, sequenceRights[need.Right]))
+		for _, right := range sequenceRights[need.Right] {
+			tests = append(tests, dialect.WithTexts(`SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname::text = $2
+				AND (has_sequence_privilege($3::text::oid, $4) OR $5 = 'INSERT' AND attidentity <> '')`, name.Quoted(d), c.Name, codecOf(c).sequence, right, string(need.Right)))
+		}
 	}
 	for _, test := range tests {
 		if rows, err := dialect.AllRows(ctx, s, test); len(rows) == 0 {
@@ -82,11 +87,11 @@ func (d Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Nee
 	return true, nil
 }
 
-var sequenceRights = map[dialect.Right]string{dialect.Inserting: "USAGE", dialect.Numbering: "UPDATE"}
+var sequenceRights = map[dialect.Right][]string{dialect.Inserting: {"USAGE"}, dialect.Numbering: {"USAGE", "UPDATE"}}
 
 // countedBy lists the columns whose sequences a need reaches.
 func countedBy(need dialect.Need) []*dialect.Column {
-	if sequenceRights[need.Right] == "" {
+	if sequenceRights[need.Right] == nil {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(need.Table.Columns), func(c *dialect.Column) bool { return !c.Identity })
@@ -108,7 +113,9 @@ func (d Dialect) Grant(ctx context.Context, s dialect.Statements, need dialect.N
 		if err != nil {
 			return nil, err
 		}
-		grants = append(grants, "GRANT "+sequenceRights[need.Right]+" ON SEQUENCE "+rows[0][0].Str()+" TO "+account)
+		for _, right := range sequenceRights[need.Right] {
+			grants = append(grants, "GRANT "+right+" ON SEQUENCE "+rows[0][0].Str()+" TO "+account)
+		}
 	}
 	return grants, nil
 }

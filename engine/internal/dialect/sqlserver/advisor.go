@@ -3,6 +3,7 @@ package sqlserver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -58,6 +59,9 @@ func (Dialect) May(ctx context.Context, s dialect.Statements, need dialect.Need)
 	if need.Right == dialect.Creating {
 		return dialect.Exists(ctx, s, `SELECT 1 WHERE HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE TABLE') = 1
   AND HAS_PERMS_BY_NAME(QUOTENAME(COALESCE(NULLIF(@p1, ''), SCHEMA_NAME())), 'SCHEMA', 'ALTER') = 1`, need.Name().Schema)
+	}
+	if need.Table != nil && len(need.Table.Columns) == 0 {
+		return false, errors.ErrUnsupported
 	}
 	name, right := quoteName(need.Name()), string(permission(need).Right)
 	may, err := dialect.Exists(ctx, s, "SELECT 1 WHERE HAS_PERMS_BY_NAME(@p1, 'OBJECT', @p2) = 1", name, right)
