@@ -53,16 +53,16 @@ func TestExamples(t *testing.T) {
 		example := filepath.Dir(workspace)
 		t.Run(example, func(t *testing.T) {
 			t.Parallel()
-			transcript.Run(t, filepath.Join(example, "README.md"), copyOf(t, example), program(t))
+			transcript.Run(t, transcript.Read(t, filepath.Join(example, "README.md")), copyOf(t, example), program(t))
 		})
 	}
 }
 
 func TestManual(t *testing.T) {
 	t.Parallel()
-	for _, page := range glob(t, "../docs/*.md") {
-		if strings.Contains(read(t, page), "\n<!-- The tests run this page. -->\n") {
-			t.Run(filepath.Base(page), func(t *testing.T) {
+	for _, page := range transcript.Pages(t, "..") {
+		if ofExample, _ := filepath.Match("../examples/*/README.md", page.Path); page.Runs() && !ofExample {
+			t.Run(strings.TrimPrefix(page.Path, "../"), func(t *testing.T) {
 				t.Parallel()
 				transcript.Run(t, page, t.TempDir(), program(t))
 			})

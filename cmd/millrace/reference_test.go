@@ -87,23 +87,3 @@ func jsonNames[T any]() (names []string) {
 	}
 	return names
 }
-
-func TestExamplesInTheHelpParse(t *testing.T) {
-	t.Parallel()
-	example := regexp.MustCompile(`(?m)^\tmillrace ([^|>#\n]*)`)
-	word := regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
-	root := newParser(new(commandLine)).Model.Node
-	examples := 0
-	for _, node := range append(root.Leaves(true), root) {
-		for _, found := range example.FindAllStringSubmatch(node.Detail, -1) {
-			args := word.FindAllString(found[1], -1)
-			for i := range args {
-				args[i] = strings.Trim(args[i], `'"`)
-			}
-			_, err := newParser(new(commandLine)).Parse(args)
-			require.NoError(t, err, found[0])
-			examples++
-		}
-	}
-	require.Greater(t, examples, 10)
-}

@@ -30,40 +30,29 @@ var (
 	exitRemark = regexp.MustCompile(`# exits with (\d+)$`)
 )
 
-func parse(page string) ([]step, error) {
-	var steps []step
-	lines := strings.Split(page, "\n")
-	for start := 0; start < len(lines); start++ {
-		language, fenced := strings.CutPrefix(lines[start], "```")
-		if !fenced {
-			continue
-		}
-		end := start + 1
-		for end < len(lines) && lines[end] != "```" {
-			end++
-		}
-		found, err := parseBlock(language, lines[start+1:end], start+2)
+func parse(page Page) (steps []step, err error) {
+	for _, block := range page.Blocks {
+		found, err := parseBlock(block)
 		if err != nil {
 			return nil, err
 		}
-		steps, start = append(steps, found...), end
+		steps = append(steps, found...)
 	}
 	return steps, nil
 }
 
-func parseBlock(language string, lines []string, first int) (steps []step, err error) {
-	switch {
-	case len(lines) == 0:
-	case language == "console":
-		return parseSession(lines, first)
-	case language == "sh":
+func parseBlock(b Block) (steps []step, err error) {
+	switch lines := strings.Split(strings.TrimSuffix(b.Text, "\n"), "\n"); {
+	case b.Language == "console":
+		return parseSession(lines, b.Line)
+	case b.Language == "sh":
 		for i, line := range lines {
 			if m := exportLine.FindStringSubmatch(line); m != nil {
-				steps = append(steps, step{line: first + i, variable: m[1], value: m[2]})
+				steps = append(steps, step{line: b.Line + i, variable: m[1], value: m[2]})
 			}
 		}
-	case fileLine.MatchString(lines[0]):
-		steps = append(steps, step{line: first, file: fileLine.FindStringSubmatch(lines[0])[1], content: strings.Join(lines, "\n") + "\n"})
+	case b.File() != "":
+		steps = append(steps, step{line: b.Line, file: b.File(), content: b.Text})
 	}
 	return steps, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestParse(t *testing.T) {
-	steps, err := parse(strings.ReplaceAll(`$ not in a block
+	steps, err := parse(Split("", strings.ReplaceAll(`$ not in a block
 ~~~sh
 createdb shop
 export SHOP_URL=postgres://localhost/shop   # yours
@@ -26,7 +26,7 @@ $ psql -c "SELECT 'a'
 a
 $ millrace run p \
   --json  # exits with 3
-~~~`, "~~~", "```"))
+~~~`, "~~~", "```")))
 	require.NoError(t, err)
 	require.Equal(t, []step{
 		{line: 4, variable: "SHOP_URL", value: "postgres://localhost/shop"},
@@ -35,7 +35,7 @@ $ millrace run p \
 		{line: 17, command: "millrace run p \\\n  --json  # exits with 3", exitCode: 3},
 	}, steps)
 
-	_, err = parse("```console\nno prompt\n```")
+	_, err = parse(Split("", "```console\nno prompt\n```"))
 	require.ErrorContains(t, err, "line 2")
 }
 

@@ -27,11 +27,9 @@ type shell struct {
 }
 
 // Run follows the page in dir, which it changes, with program's folder first on the PATH.
-func Run(t *testing.T, page, dir, program string) {
-	text, err := os.ReadFile(page)
-	require.NoError(t, err)
-	steps, err := parse(string(text))
-	require.NoError(t, err, page)
+func Run(t *testing.T, page Page, dir, program string) {
+	steps, err := parse(page)
+	require.NoError(t, err, page.Path)
 	sh := &shell{t: t, dir: dir, env: append(os.Environ(), "PATH="+filepath.Dir(program)+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"GORACE=atexit_sleep_ms=0", "PSQLRC="+os.DevNull, "PGCLIENTENCODING=UTF8", "PGTZ=UTC")}
 	compared := false
@@ -46,11 +44,11 @@ func Run(t *testing.T, page, dir, program string) {
 		case strings.HasSuffix(s.command, " &"):
 			sh.start(strings.TrimSuffix(s.command, " &"))
 		default:
-			sh.run(page, s)
+			sh.run(page.Path, s)
 			compared = compared || len(s.output) > 0
 		}
 	}
-	require.True(t, compared, "%s shows no command with its output", page)
+	require.True(t, compared, "%s shows no command with its output", page.Path)
 }
 
 // standIn replaces a server's URL with that of an empty database of its kind, and an address to listen on with a free one.
