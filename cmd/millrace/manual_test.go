@@ -58,12 +58,15 @@ func callsIn(script string) (calls [][]string, err error) {
 	return calls, nil
 }
 
-// parseCall does what the program does before it runs a command. A mention may leave out required arguments.
+// parseCall does what the program does before it runs a command. A mention may leave out required arguments, and its last flag's value.
 // The tracer is shared, since a parser is slow to build; Parse gets a new one, since it remembers the arguments it was given.
 func parseCall(tracer *kong.Kong, args []string, mention bool) error {
 	traced, err := kong.Trace(tracer, withHelp(args))
-	if err != nil || traced.Error != nil {
-		return errors.Join(err, traced.Error)
+	if err != nil {
+		return err
+	}
+	if traced.Error != nil && (!mention || !strings.Contains(traced.Error.Error(), "<EOL>")) {
+		return traced.Error
 	}
 	if mention || slices.ContainsFunc(withHelp(args), func(arg string) bool { return arg == "--help" || arg == "-h" || arg == "--version" }) {
 		return nil
@@ -143,6 +146,7 @@ func TestAWrongCommandInAPageIsFound(t *testing.T) {
 		"1. Do:\n   ~~~sh\n   millrace retry seven\n   ~~~":     "seven",
 		"~~~console\n$ echo $(millrace sql a --only x)\nx\n~~~": "--only must be one of",
 		"~~~text\nmillrace jobs [<id>] [--al]\n~~~":             "unknown flag --al",
+		"~~~sh\nmillrace run a --param\n~~~":                    "missing value",
 		"Use `millrace slots\nundo`.":                           "undo",
 		"| `serve --migrate` |":                                 "unknown flag --migrate",
 	} {
