@@ -104,8 +104,9 @@ func TestMailServerIsLoggedInTo(t *testing.T) {
 	const project = `operators: {read: {input_data: {template: {n: 1}}},
 		mail: {from: read, output_mail: {connection: mail, from: a@example.com, to: b@example.com, subject: s, text: t}}}`
 	r, server := &rig{T: t}, testdb.Mailpit(t).URL
-	r.load(project, "mail="+server).requireSound()
-	found, _ := r.load(project, "mail="+strings.Replace(server, "smtp:", "smtps:", 1)).check(engine.LevelProblem, engine.LevelUnchecked)
+	found, _ := r.load(project, "mail="+server).check(engine.LevelProblem, engine.LevelUnchecked, engine.LevelWarning)
+	require.Regexp(t, `^warning: .*mail delivers at least once.*\n$`, found)
+	found, _ = r.load(project, "mail="+strings.Replace(server, "smtp:", "smtps:", 1)).check(engine.LevelProblem, engine.LevelUnchecked)
 	require.Contains(t, found, "mail: ", "this server has no TLS")
 	_, err := r.workspace.Scripts(t.Context(), r.project, "")
 	require.NoError(t, err, "printing SQL needs no mail server")
