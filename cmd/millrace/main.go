@@ -65,7 +65,7 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-func main() { os.Exit(int(withRoomyHeap(execute))) }
+func main() { os.Exit(int(withTunedRuntime(execute))) }
 
 func execute() exitCode {
 	var line commandLine

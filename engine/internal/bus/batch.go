@@ -7,7 +7,7 @@ import (
 
 // A batch is full at either of these, whichever comes first.
 const (
-	BatchRows  = 8192
+	BatchRows  = 16384
 	BatchBytes = 4 << 20
 )
 

@@ -61,9 +61,9 @@ func TestDataBecomesRows(t *testing.T) {
 }
 
 func TestDataSpansBatches(t *testing.T) {
-	result, err := flatten(t, "template: {a: [1]}", `{"in": {"a": [`+strings.Repeat("1,", 9000)+`2]}}`)
+	result, err := flatten(t, "template: {a: [1]}", `{"in": {"a": [`+strings.Repeat("1,", 17000)+`2]}}`)
 	require.NoError(t, err)
-	require.Equal(t, "["+strings.Repeat("{a:1},", 9000)+"{a:2}]", rows(result))
+	require.Equal(t, "["+strings.Repeat("{a:1},", 17000)+"{a:2}]", rows(result))
 }
 
 func TestABadPayloadNamesItsPlace(t *testing.T) {

@@ -57,6 +57,6 @@ func TestABadQueryNamesTheCause(t *testing.T) {
 	w, _ := projecttest.OnPostgres(t)
 	w.Fails(`in: the query failed: `, projecttest.Query("SELECT * FROM missing"), out)
 	w.Fails(`two columns named "id"`, projecttest.Query("SELECT 1 AS id, 2 AS id"), out)
-	w.Fails("division by zero", projecttest.Query("SELECT 1 / (9000 - n) AS a FROM generate_series(1, 9000) n"), out)
+	w.Fails("division by zero", projecttest.Query("SELECT 1 / (17000 - n) AS a FROM generate_series(1, 17000) n"), out)
 	w.Fails("has no zero dates", "in: {input_sql: {connection: db, query: SELECT 1, zero_dates: set_null}}", out)
 }

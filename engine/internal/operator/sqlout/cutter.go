@@ -33,7 +33,7 @@ type cutter struct {
 
 func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 	rowIsRecord := len(c.root.children) == 0
-	if rowIsRecord && batch.Origins == nil && c.bySourceRow == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/8 {
+	if rowIsRecord && batch.Origins == nil && c.bySourceRow == nil && c.limit == 0 && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/16 {
 		return c.submit(ctx, &chunk{entered: batch, starts: bus.Sequence(batch.Rows + 1)})
 	}
 	for row := range batch.Rows {
@@ -56,12 +56,11 @@ func (c *cutter) add(ctx context.Context, batch *bus.Batch) error {
 	return nil
 }
 
-// isFull lets a tree's chunk hold more bus rows than a batch, since its round trips go by the table and a parent has few of those rows.
 func (c *cutter) isFull() bool {
 	if c.limit > 0 {
 		return len(c.starts) == c.limit || c.pending.Size() > maxRecordBytes/8
 	}
-	return len(c.starts) >= bus.BatchRows || c.pending.Rows() >= 2*bus.BatchRows || c.pending.Size() >= bus.BatchBytes
+	return c.pending.Full()
 }
 
 // beginsRecord also parts the rows of one key where their operation changes, so that none of them is lost.

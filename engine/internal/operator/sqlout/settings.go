@@ -29,7 +29,7 @@ type Settings struct {
 	Duplicates string          `yaml:"duplicates" enum:"pass,skip" default:"pass" doc:"skip leaves out, children and all, a record whose root was in the dictionary before this run."`
 	Commit     string          `yaml:"commit" enum:"run,batch,record" default:"run" doc:"What one transaction holds. It is always whole records."`
 	Isolation  string          `yaml:"isolation" enum:"read_committed,repeatable_read,serializable,snapshot" doc:"The isolation level of each transaction."`
-	BatchSize  int             `yaml:"batch_size" min:"1" doc:"The most records in a batch. Without it a batch is about 8,000 records, 16,000 rows or 4 MB."`
+	BatchSize  int             `yaml:"batch_size" min:"1" doc:"The most records in a batch. Without it a batch is about 16,000 rows or 4 MB."`
 	Timeout    config.Duration `yaml:"timeout" doc:"The longest that one statement may take."`
 	Method     string          `yaml:"method" enum:"auto,bulk,statements" default:"auto" doc:"How rows reach the server. The result does not depend on it."`
 	Trim       bool            `yaml:"trim" doc:"Removes white space from both ends of text values."`

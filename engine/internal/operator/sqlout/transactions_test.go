@@ -135,8 +135,8 @@ func TestRejects(t *testing.T) {
 				{rows: "id,owner,code; 1,1,a; 2,9,b", output: "table: t", fails: "t_owner_fkey", want: "-"},
 				{rows: "id,owner,code; 1,1,a; 2,9,b; 3,2,a; 4,2,c", output: "on_error: reject, table: t", counts: "2 inserted, 2 rejected", want: "1; 4"},
 			}},
-		story{name: "among many", tables: people, query: "select g as id, case when g % 1000 = 7 then -1 else 1 end as age from generate_series(1, 9000) g", output: "on_error: reject, table: people", runs: []run{
-			{counts: "8991 inserted, 9 rejected", show: "select count(*), count(*) filter (where id % 1000 = 7) from people; select count(*) from millrace_rejects", want: "8991|0 / 9"},
+		story{name: "among many", tables: people, query: "select g as id, case when g % 1000 = 7 then -1 else 1 end as age from generate_series(1, 17000) g", output: "on_error: reject, table: people", runs: []run{
+			{counts: "16983 inserted, 17 rejected", show: "select count(*), count(*) filter (where id % 1000 = 7) from people; select count(*) from millrace_rejects", want: "16983|0 / 17"},
 		}},
 		story{name: "are not flagged", tables: people + source, query: "select id, id as src_id, age from src where not done order by id",
 			setup:  "table: src, match: {id: id}, set: {done: true, problem: null, stored: {column: id}}, on_reject: {problem: {column: error}}",

@@ -22,7 +22,7 @@ func TestAgreesWithPostgreSQLInMemoryAndOnDisk(t *testing.T) {
 			CASE WHEN id % 89 = 0 THEN 'NaN' ELSE round(random() * 200 - 100) / 8 END AS f,
 			nullif(left(md5(id::text), id % 4), 'a') COLLATE "C" AS s,
 			timestamp '1970-01-01' + (random() * 100 - 50)::int * interval '1.5 second' AS at
-		FROM generate_series(1, 9000) id;
+		FROM generate_series(1, 17000) id;
 		CREATE TABLE r AS SELECT rid, nullif((random() * 4000)::int - 2000, 9) AS k FROM generate_series(1, 3000) rid`)
 	left, right := query("in", "SELECT * FROM l ORDER BY id"), query("r", "SELECT * FROM r ORDER BY rid")
 	cases := []struct{ operator, keep, sql string }{
