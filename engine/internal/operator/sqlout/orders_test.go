@@ -135,7 +135,7 @@ func TestABadValueInAChunkMadeReadyAheadIsNeverPassedOver(t *testing.T) {
 	w, url := projecttest.OnPostgres(t)
 	testdb.Exec(t, url, "create table t (id int primary key, n smallint)")
 	query := func(id string) string {
-		return projecttest.Query("select " + id + " as id, case when g = 15000 then 99999 else 1 end as n from generate_series(1, 20000) g")
+		return projecttest.Query("select " + id + " as id, case when g = 19000 then 99999 else 1 end as n from generate_series(1, 20000) g")
 	}
 	_ = w.Fails("t.n: 99999 is out of range", query("g"), "out: {from: in, output_sql: {connection: db, table: {name: t}}}")
 	require.Empty(t, testdb.Rows(t, url, "select id from t"))
