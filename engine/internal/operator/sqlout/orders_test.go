@@ -135,12 +135,12 @@ func TestABadValueInAChunkMadeReadyAheadIsNeverPassedOver(t *testing.T) {
 	w, url := projecttest.OnPostgres(t)
 	testdb.Exec(t, url, "create table t (id int primary key, n smallint)")
 	query := func(id string) string {
-		return projecttest.Query("select " + id + " as id, case when g = 19000 then 99999 else 1 end as n from generate_series(1, 20000) g")
+		return projecttest.Query("select " + id + " as id, case when g = 36000 then 99999 else 1 end as n from generate_series(1, 37000) g")
 	}
 	_ = w.Fails("t.n: 99999 is out of range", query("g"), "out: {from: in, output_sql: {connection: db, table: {name: t}}}")
 	require.Empty(t, testdb.Rows(t, url, "select id from t"))
 
-	// The duplicate makes the waves smaller than the one that is ready.
-	result := w.Run(query("case when g = 5000 then 1 else g end"), "out: {from: in, output_sql: {connection: db, on_error: reject, table: {name: t}}}")
-	require.Equal(t, engine.Counts{Read: 20000, Inserted: 19998, Rejected: 2}, result.Counts)
+	// The duplicate, in the second chunk, makes the waves smaller than the one that is ready for the third.
+	result := w.Run(query("case when g = 21000 then 1 else g end"), "out: {from: in, output_sql: {connection: db, on_error: reject, table: {name: t}}}")
+	require.Equal(t, engine.Counts{Read: 37000, Inserted: 36998, Rejected: 2}, result.Counts)
 }
