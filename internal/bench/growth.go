@@ -5,30 +5,29 @@ import (
 	"strings"
 )
 
-func (r *rig) compareGrowth(work string, large, small sample) {
+// compareGrowth lets a work take turns with itself at ten times the size. turnAt sets it up at a size.
+func (r *rig) compareGrowth(work string, size int, turnAt func(size int) func() sample) {
+	defer r.cleanUp(len(r.cleanUps))
+	medians := r.interleave(turnAt(10*r.size(size)), turnAt(r.size(size)))
+	large, small := medians[0], medians[1]
 	times, memory := float64(large.time)/float64(small.time), float64(large.memory)/float64(small.memory)
 	r.line(work, large, "the plain size: "+small.String(), fmt.Sprintf("%.3g×, memory %.2f×", times, memory), "12×, memory 1.5×", times <= 12 && memory <= 1.5)
 }
 
-// tenfold measures the large sizes once, since they take minutes.
 func tenfold(r *rig) {
-	var load, orders, scattered [2]sample
-	for i, size := range []struct{ factor, rounds int }{{1, r.Rounds}, {10, 1}} {
-		shared := len(r.cleanUps)
-		measure := func(turn func() sample) sample { return interleave(size.rounds, turn)[0] }
-		items := r.itemsContest(r.size(loadRows) * size.factor)
-		load[i] = measure(items.turn(r.workspace(items.source.url, items.target.url).project("load", copyItems).timing("load")))
-		r.cleanUp(shared)
-
-		c := r.ordersContest(r.size(mainOrders) * size.factor)
-		orders[i] = measure(c.turn(c.timing("orders")))
-		c.project("orders", strings.Replace(ordersProject, "ORDER BY o.id", fmt.Sprintf("ORDER BY l.id %% %d, o.id", linesPerOrder), 1))
-		scattered[i] = measure(c.turn(c.timing("orders")))
-		r.cleanUp(shared)
+	r.compareGrowth("W1 ten times over", loadRows, func(rows int) func() sample {
+		c := r.itemsContest(rows)
+		return c.turn(r.workspace(c.source.url, c.target.url).project("load", copyItems).timing("load"))
+	})
+	sortedBy := func(order string) func(int) func() sample {
+		return func(orders int) func() sample {
+			c := r.ordersContest(orders)
+			c.project("orders", strings.Replace(ordersProject, "ORDER BY o.id", "ORDER BY "+order, 1))
+			return c.turn(c.timing("orders"))
+		}
 	}
-	r.compareGrowth("W1 ten times over", load[1], load[0])
-	r.compareGrowth("W3 ten times over", orders[1], orders[0])
-	r.compareGrowth("W3 ten times over, each order's rows scattered", scattered[1], scattered[0])
+	r.compareGrowth("W3 ten times over", mainOrders, sortedBy("o.id"))
+	r.compareGrowth("W3 ten times over, each order's rows scattered", mainOrders, sortedBy(fmt.Sprintf("l.id %% %d, o.id", linesPerOrder)))
 }
 
 func largeDictionary(r *rig) {
