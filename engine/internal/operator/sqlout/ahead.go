@@ -16,8 +16,7 @@ func (o *output) mayWorkAhead() bool {
 // submit writes the chunk before this one, while this one's first wave is made ready beside it.
 // The first chunk goes at once, since the target is idle until it comes.
 func (c *cutter) submit(ctx context.Context, next *chunk) error {
-	first := c.records == 0 && c.waiting == nil
-	if first || !c.worksAhead || next.entered.Rows < largeChunk {
+	if c.records == 0 || !c.worksAhead || next.entered.Rows < largeChunk {
 		if err := c.writeWaiting(ctx); err != nil {
 			return err
 		}
