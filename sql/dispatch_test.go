@@ -9,10 +9,11 @@ import (
 	"github.com/millrace/millrace/internal/testkit/testdb"
 )
 
-// oneRun takes the first job in line through a run, and returns the rows that it read.
+// oneRun takes the first job in line through a run, and returns the live rows that it read.
+// Index entries are not counted, since those of dead rows stay for as long as any transaction on the server is open.
 const oneRun = `
 	CREATE FUNCTION rows_read() RETURNS bigint LANGUAGE sql AS $$
-		SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'millrace'::regnamespace $$;
+		SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_xact_user_tables WHERE schemaname = 'millrace' $$;
 	CREATE FUNCTION one_run() RETURNS bigint LANGUAGE plpgsql AS $$
 	DECLARE
 		before bigint;
@@ -34,7 +35,8 @@ func TestARunReadsFewRowsHoweverManyThereAre(t *testing.T) {
 	t.Parallel()
 	url, _ := migrated(t)
 	testdb.Exec(t, url, oneRun+`;
-		ALTER TABLE millrace.jobs SET (autovacuum_enabled = false);
+		ALTER TABLE millrace.jobs SET (autovacuum_enabled = false); -- so that even a scan of an index alone fetches its rows
+		ALTER TABLE millrace.runs SET (autovacuum_enabled = false);
 		INSERT INTO millrace.workers (id, host, pid) VALUES ('w', 'h', 1);
 		INSERT INTO millrace.projects (name) SELECT 'idle' || n FROM generate_series(1, 200) n UNION SELECT 'p';
 		INSERT INTO millrace.offers SELECT name, 'w', name, 'default', 1 FROM millrace.projects;
