@@ -57,6 +57,8 @@ type Streamer interface {
 	// A refusal may therefore come from any later call. It ends the transaction, wraps ErrStreamRefused, and is not BadData.
 	// goesOn says that the next call is probably for more rows of the table, with no savepoint between.
 	Stream(ctx context.Context, set WriteSet, goesOn bool) ([]*bus.Vector, error)
+	// Flush waits until the server has taken all that was streamed.
+	Flush() error
 }
 
 // ErrStreamRefused marks the refusal of some row that was streamed.

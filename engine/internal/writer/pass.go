@@ -223,7 +223,7 @@ func (p *pass) finish(ctx context.Context) error {
 	if err := p.bare.Restore(ctx); err != nil {
 		return err
 	}
-	if err := p.writer.Flush(ctx); err != nil {
+	if err := p.writer.Flush(); err != nil {
 		return err
 	}
 	if err := p.begin(ctx, nil); err != nil {

@@ -44,9 +44,7 @@ func (Dialect) Connect(ctx context.Context, url string, options dialect.Options)
 	}
 	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 5}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelGrace}
-	}
+	config.BuildContextWatcherHandler = cancelHandler
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	if options.Tag != "" || config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = applicationName(options.Tag)
@@ -66,6 +64,10 @@ func (Dialect) Connect(ctx context.Context, url string, options dialect.Options)
 	}
 	s.startWatch(config)
 	return s, nil
+}
+
+func cancelHandler(conn *pgconn.PgConn) ctxwatch.Handler {
+	return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelGrace}
 }
 
 func (s *session) setUp(ctx context.Context, config *pgconn.Config) error {
@@ -116,7 +118,7 @@ func (s *session) refusePooler(ctx context.Context, config *pgconn.Config) error
 
 // Close implements dialect.Session.
 func (s *session) Close() {
-	_ = s.endStream() // its rows are undone anyway
+	_ = s.Flush() // its rows are undone anyway
 	s.watch.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
 	defer cancel()

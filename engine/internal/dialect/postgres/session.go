@@ -41,8 +41,9 @@ type session struct {
 	deferredChecks    int
 	nothingDeferrable bool
 	buffer            []byte
-	// stream is nil unless a COPY may still be under way.
-	stream *stream
+	// stream is nil unless a COPY may still be under way. streamFailure is the answer to every call until the rollback.
+	stream        *stream
+	streamFailure error
 }
 
 // Customized implements dialect.Session.
@@ -69,7 +70,7 @@ type call struct {
 
 // send runs the pending statements and then calls, in one round trip.
 func (s *session) send(ctx context.Context, calls ...*call) error {
-	if err := s.endStream(); err != nil {
+	if err := s.Flush(); err != nil {
 		return err
 	}
 	all := make([]*call, 0, len(s.pending)+len(calls))

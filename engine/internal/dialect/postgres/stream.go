@@ -1,8 +1,9 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"time"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -11,22 +12,16 @@ import (
 
 var _ dialect.Streamer = (*session)(nil)
 
-// A COPY is kept open for streamPause after its last rows, and for streamLife at most. So it looks like neither a stall nor a slow statement.
-const (
-	streamPause = 200 * time.Millisecond
-	streamLife  = 500 * time.Millisecond
-)
+// mostAdvances is how many calls may wait for the end of a stream.
+const mostAdvances = 100
 
-// stream is a COPY that a goroutine feeds, and that goes on while more sets come. The connection is that goroutine's until done is closed.
+// stream is the inserts that the server has not answered yet.
 type stream struct {
-	sql string
-	// encoded is signalled when a set is all on its way, and sets takes the next one. Closing it ends the COPY.
-	encoded, done chan struct{}
-	sets          chan dialect.WriteSet
-	err           error
-	// advances move the sequences past its keys, once it has ended, in the context of its first set.
+	*copier
+	// advances move the sequences past their keys, once they are stored.
 	advances []*call
-	send     func(...*call) error
+	// end works in the context of the first insert.
+	end func() error
 }
 
 // Stream implements dialect.Streamer.
@@ -40,75 +35,38 @@ func (s *session) Stream(ctx context.Context, set dialect.WriteSet, goesOn bool)
 	}
 	advances := advanceSequences(set)
 	generated, err := s.drawKeys(ctx, &set, nil)
-	if err != nil {
+	if err = cmp.Or(err, s.streamFailure, classify(ctx, ctx.Err())); err != nil {
 		return nil, asStreamed(err)
 	}
-	rows := newCopyStream(set, nil)
-	if !s.stream.takes(rows.sql, set) {
-		if err := s.endStream(); err != nil {
-			return nil, err
-		}
-		s.startStream(ctx, rows, goesOn)
+	if s.stream == nil {
+		s.startStream(ctx)
 	}
+	sound := s.stream.send(newCopyRows(set), s.afterPending, goesOn)
 	s.grown(set.Rows)
-	s.stream.advances = append(s.stream.advances, advances...)
-	select {
-	case <-s.stream.encoded:
-		return generated, nil
-	case <-s.stream.done:
-		return generated, s.endStream()
+	if s.stream.advances = append(s.stream.advances, advances...); !sound || len(s.stream.advances) > mostAdvances {
+		return generated, s.Flush()
 	}
+	return generated, nil
 }
 
-func (c *stream) takes(sql string, set dialect.WriteSet) bool {
-	if c == nil || c.sql != sql {
-		return false
-	}
-	select {
-	case c.sets <- set:
-		return true
-	case <-c.done:
-		return false
-	}
-}
-
-func (s *session) startStream(ctx context.Context, rows *copyStream, goesOn bool) {
-	c := &stream{sql: rows.sql, encoded: make(chan struct{}, 1), done: make(chan struct{}), sets: make(chan dialect.WriteSet)}
-	started := time.Now()
-	rows.more = func() (set dialect.WriteSet, found bool) {
-		c.encoded <- struct{}{}
-		if !goesOn || time.Since(started) > streamLife {
-			return set, false
+func (s *session) startStream(ctx context.Context) {
+	c := &stream{copier: s.startCopier(ctx)}
+	c.end = func() error {
+		if err := s.finishCopier(ctx, c.copier); err != nil || len(c.advances) == 0 {
+			return err
 		}
-		select {
-		case set, found = <-c.sets:
-		case <-time.After(streamPause):
-		}
-		return set, found
+		return s.send(ctx, c.advances...)
 	}
-	sql := s.afterPending(rows.sql)
-	c.send = func(calls ...*call) error { return asStreamed(s.send(ctx, calls...)) }
 	s.stream = c
-	go func() {
-		defer close(c.done)
-		_, err := s.conn.CopyFrom(ctx, rows, sql)
-		c.err = asStreamed(classify(ctx, err))
-	}()
 }
 
-// endStream must precede every other use of the connection.
-func (s *session) endStream() error {
-	c := s.stream
-	if c == nil {
-		return nil
+// Flush implements dialect.Streamer. It must precede every other use of the connection.
+func (s *session) Flush() error {
+	if c := s.stream; c != nil {
+		s.stream = nil
+		s.streamFailure = asStreamed(c.end())
 	}
-	s.stream = nil
-	close(c.sets)
-	<-c.done
-	if c.err != nil || len(c.advances) == 0 {
-		return c.err
-	}
-	return c.send(c.advances...)
+	return s.streamFailure
 }
 
 func asStreamed(err error) error {
@@ -116,4 +74,36 @@ func asStreamed(err error) error {
 		return err
 	}
 	return dialect.Mark(fault.New(fault.Failed, "%v", err), dialect.ErrStreamRefused)
+}
+
+// copyIn loads a set by COPY, and waits for the answer.
+func (s *session) copyIn(ctx context.Context, set dialect.WriteSet) (int64, error) {
+	if err := cmp.Or(s.Flush(), classify(ctx, ctx.Err())); err != nil {
+		return 0, err
+	}
+	c := s.startCopier(ctx)
+	c.send(newCopyRows(set), s.afterPending, false)
+	err := s.finishCopier(ctx, c)
+	return c.affected, err
+}
+
+func (s *session) startCopier(ctx context.Context) *copier {
+	s.watch.Overlap(true)
+	return newCopier(ctx, s.conn, watched{watch: &s.watch, to: s.conn.Conn()}, s.buffer)
+}
+
+func (s *session) finishCopier(ctx context.Context, c *copier) error {
+	err := c.finish()
+	s.watch.Overlap(false)
+	if s.buffer = nil; cap(c.buffer) <= 4*copyChunk {
+		s.buffer = c.buffer
+	}
+	return classify(ctx, err)
+}
+
+// afterPending puts the pending statements before one that is sent as a simple query.
+func (s *session) afterPending(sql string) string {
+	all := strings.Join(append(s.pending, sql), "; ")
+	s.pending = s.pending[:0]
+	return all
 }

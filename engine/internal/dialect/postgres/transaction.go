@@ -45,13 +45,13 @@ func (s *session) grown(rows int) {
 
 // Try implements dialect.Session.
 func (s *session) Try(ctx context.Context, work func() error) error {
-	if err := s.endStream(); err != nil {
-		return err
+	if s.stream != nil {
+		s.stream.endCopy() // or its next rows would be outside the savepoint
 	}
 	s.pending = append(s.pending, savepoint)
 	err := work()
 	if err != nil {
-		if refusal := s.endStream(); refusal != nil {
+		if refusal := s.Flush(); refusal != nil {
 			return refusal
 		}
 	}
@@ -104,7 +104,7 @@ func (s *session) CheckDeferred(ctx context.Context) error {
 // Commit implements dialect.Session.
 func (s *session) Commit(ctx context.Context) error {
 	s.inTx = false
-	if err := s.endStream(); err != nil {
+	if err := s.Flush(); err != nil {
 		return err
 	}
 	if s.conn.TxStatus() == 'E' {
@@ -132,8 +132,8 @@ func (s *session) Commit(ctx context.Context) error {
 
 // Rollback implements dialect.Session.
 func (s *session) Rollback(ctx context.Context) error {
-	_ = s.endStream() // its rows are undone anyway
-	s.inTx, s.pending, s.export = false, nil, nil
+	_ = s.Flush() // its rows are undone anyway
+	s.inTx, s.pending, s.export, s.streamFailure = false, nil, nil, nil
 	if s.conn.TxStatus() == 'I' && !s.conn.IsClosed() {
 		return nil
 	}

@@ -31,6 +31,7 @@ type Watch struct {
 	moves atomic.Int64
 	// unanswered counts the bytes written since the last were read.
 	unanswered atomic.Int64
+	overlaps   atomic.Bool
 	stop       context.CancelFunc
 }
 
@@ -38,8 +39,18 @@ type Watch struct {
 func (w *Watch) Read(from io.Reader, into []byte) (int, error) {
 	w.move(1)
 	defer w.move(-1)
-	defer w.unanswered.Store(0)
-	return from.Read(into)
+	n, err := from.Read(into)
+	if !w.overlaps.Load() {
+		w.unanswered.Store(0)
+	}
+	return n, err
+}
+
+// Overlap says whether requests now follow each other unanswered, so that an answer does not show that all has arrived.
+// It is called while no answer is due.
+func (w *Watch) Overlap(overlaps bool) {
+	w.overlaps.Store(overlaps)
+	w.unanswered.Store(0)
 }
 
 // Write writes to the connection, in pieces, so that a long write shows progress.

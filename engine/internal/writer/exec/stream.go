@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/writer/model"
 	"github.com/millrace/millrace/engine/internal/writer/spec"
@@ -28,9 +26,9 @@ func writesLast(m *model.Model) bool {
 }
 
 // Flush waits until the target has taken all that was streamed. It must precede anything that outlasts a failure of the run.
-func (w *Writer) Flush(ctx context.Context) error {
+func (w *Writer) Flush() error {
 	if !w.mayStream {
 		return nil
 	}
-	return w.session.try(ctx, func() error { return nil })
+	return w.session.target.Session.(dialect.Streamer).Flush()
 }
