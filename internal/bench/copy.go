@@ -66,7 +66,7 @@ func copyDatabase(r *rig) {
 			return sample{time: measured.time}
 		}))
 	}
-	medians := r.interleave(contenders...)
+	medians := r.interleaveShort(contenders...)
 	for i, peer := range []string{"`pg_dump \\| psql`", "pgcopydb"}[:len(medians)-1] {
 		r.compare(work, medians[0], peer, medians[1+i], 1, 0)
 	}

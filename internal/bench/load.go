@@ -113,7 +113,7 @@ func upsert(r *rig) {
 		c.target.exec("VACUUM (ANALYZE) items")
 	}
 	w := r.workspace(c.source.url, c.target.url).project("load", strings.Replace(copyItems, "name: items", "name: items, on_existing: update", 1))
-	medians := r.interleave(c.turn(w.timing("load")), c.turn(c.copyAndUpsert))
+	medians := r.interleaveShort(c.turn(w.timing("load")), c.turn(c.copyAndUpsert))
 	r.compare("W2 upsert", medians[0], "COPY and ON CONFLICT", medians[1], 1, 0)
 }
 

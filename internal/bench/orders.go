@@ -107,7 +107,7 @@ func (c ordersContest) edit(nth int) {
 func mainJob(r *rig) {
 	c := r.ordersContest(r.size(mainOrders))
 	c.project("rebuild", strings.Replace(ordersProject, "source_id: shop", "source_id: shop\n      indexes: rebuild", 1))
-	medians := r.interleave(
+	medians := r.interleaveShort(
 		c.turn(func() sample { return timed(func() { ordersByHand(c.database, postgresWarehouse{c.warehouse}) }) }),
 		c.turn(c.timing("orders")),
 		func() sample {

@@ -46,6 +46,7 @@ func (r *rig) interleave(contenders ...func() sample) []sample {
 }
 
 // interleaveShort takes three times the rounds, for works of a few seconds at most, whose times scatter more.
+// The first two rounds can also be slow for whoever goes first, while the server's log and memory grow.
 func (r *rig) interleaveShort(contenders ...func() sample) []sample {
 	return interleave(3*r.Rounds, contenders...)
 }

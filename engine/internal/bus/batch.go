@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"encoding/binary"
 	"strings"
 )
 
@@ -95,19 +94,6 @@ func (b *Batch) Slice(from, to int) *Batch {
 // With returns the same rows and origins under other columns.
 func (b *Batch) With(schema Schema, vectors []*Vector) *Batch {
 	return &Batch{Schema: schema, Vectors: vectors, Origins: b.Origins, Rows: b.Rows}
-}
-
-// EncodeRow appends a row and its origin, for Builder.AppendEncoded in the same process.
-func (b *Batch) EncodeRow(dst []byte, row int) []byte {
-	origin := b.Origin(row)
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(origin.Job)), uint64(origin.Record))
-	dst = append(binary.AppendUvarint(dst, uint64(len(origin.Element))), origin.Element...)
-	dst = append(binary.AppendUvarint(dst, uint64(len(origin.Change))), origin.Change...)
-	for _, v := range b.Vectors {
-		cell := v.Cell(row)
-		dst = append(binary.AppendUvarint(dst, uint64(len(cell))), cell...)
-	}
-	return dst
 }
 
 // Sequence returns the row numbers 0..n-1.

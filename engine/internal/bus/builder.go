@@ -1,7 +1,5 @@
 package bus
 
-import "encoding/binary"
-
 // Builder collects rows into batches.
 type Builder struct {
 	// Vectors may be appended to directly, one value each, followed by EndRow.
@@ -40,13 +38,19 @@ func (b *Builder) Full() bool { return b.rows >= BatchRows || b.Size() >= BatchB
 
 // EndRow completes a row whose values were appended to Vectors.
 func (b *Builder) EndRow(origin Origin) {
-	if b.origins == nil && origin != (Origin{}) {
-		b.origins = make([]Origin, b.rows, max(b.rows+1, b.expected))
-	}
-	if b.origins != nil {
-		b.origins = append(b.origins, origin)
-	}
+	b.origins = appendOrigin(b.origins, b.rows, b.expected, origin)
 	b.rows++
+}
+
+// appendOrigin adds the origin of a row. The list stays nil while all are zero.
+func appendOrigin(origins []Origin, row, expectedRows int, origin Origin) []Origin {
+	if origins == nil {
+		if origin == (Origin{}) {
+			return nil
+		}
+		origins = make([]Origin, row, max(row+1, expectedRows))
+	}
+	return append(origins, origin)
 }
 
 // Append adds a row of one value per column.
@@ -63,28 +67,6 @@ func (b *Builder) AppendRow(from *Batch, row int) {
 		v.AppendCell(from.Vectors[i].Cell(row))
 	}
 	b.EndRow(from.Origin(row))
-}
-
-// AppendEncoded adds the rows, one or more, that Batch.EncodeRow wrote to data.
-func (b *Builder) AppendEncoded(data []byte) {
-	next := func() uint64 {
-		n, width := binary.Uvarint(data)
-		data = data[width:]
-		return n
-	}
-	for len(data) > 0 {
-		origin := Origin{Job: int32(next()), Record: int64(next())}
-		size := next()
-		origin.Element, data = string(data[:size]), data[size:]
-		size = next()
-		origin.Change, data = string(data[:size]), data[size:]
-		for _, v := range b.Vectors {
-			size = next()
-			v.AppendWire(Wire(data[0]), data[1:size])
-			data = data[size:]
-		}
-		b.EndRow(origin)
-	}
 }
 
 // Batch hands over the rows held and starts again, with room for as many.

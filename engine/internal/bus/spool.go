@@ -1,6 +1,9 @@
 package bus
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // SpoolMemory is how many bytes a Spool or Sorter holds before it uses the disk.
 // Tests lower it.
@@ -43,13 +46,12 @@ func (s *Spool) All() iter.Seq2[*Batch, error] {
 		if s.disk.file == nil {
 			return
 		}
-		builder := NewBuilder(s.schema)
 		reader, err := s.disk.section(0, s.disk.size)
 		for more := err == nil; more; {
 			if more, err = reader.next(); !more {
 				break
 			}
-			if builder.AppendEncoded(reader.entry); !yield(builder.Batch(), nil) {
+			if !yield(Decode(s.schema, slices.Clone(reader.entry)), nil) {
 				return
 			}
 		}

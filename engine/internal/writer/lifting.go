@@ -37,6 +37,8 @@ type start struct {
 	// large is true if the first chunk was. analyzed lists the tables that got their statistics with their indexes.
 	large    bool
 	analyzed []dialect.Name
+	// inTurns is true once BeginTurns has agreed. The indexes then stay.
+	inTurns bool
 }
 
 // beforeChunk precedes each write of an output.
@@ -49,14 +51,15 @@ func (g *Group) beforeChunk(ctx context.Context, o *Output, rows int) (err error
 	config := o.config
 	o.start.chunks++
 	switch {
+	case o.start.inTurns:
 	case config.IsSlice: // after a refusal, its owner has the whole load run plainly
 		if o.start.chunks == 1 && config.Model.Input.NewTable && config.Circle == 0 && config.Model.OnlyInserts() {
 			o.pass.writer.AllowStreaming()
 		}
-	case o.start.chunks == 1 && o.mayLift() && (rows >= leastLifted || config.Model.Spec.Rebuilds()):
+	case o.start.chunks == 1 && config.mayLift() && (rows >= leastLifted || config.Model.Spec.Rebuilds()):
 		o.start.before, o.start.large = *config.Counts, rows >= leastLifted
 		o.start.empty, err = exec.FindEmpty(ctx, config.Model, config.Target)
-	case o.start.chunks == 2 && (o.start.large || len(o.start.empty.Tables) > 0) && o.mayLift() && o.hasOnlyInserted():
+	case o.start.chunks == 2 && (o.start.large || len(o.start.empty.Tables) > 0) && config.mayLift() && o.hasOnlyInserted():
 		err = g.speedUp(ctx, o)
 	}
 	return err
@@ -76,11 +79,9 @@ func (g *Group) speedUp(ctx context.Context, o *Output) error {
 	return g.lift(ctx, o)
 }
 
-func (o *Output) mayLift() bool {
-	config := o.config
-	traits := config.Target.Dialect.Traits()
-	return traits.LiftsIndexes && traits.TransactionalDDL && config.MayLock != nil && !config.Run.Plain && !config.Run.DryRun &&
-		config.Circle == 0 && config.Model.OnlyInserts()
+func (c Config) mayLift() bool {
+	traits := c.Target.Dialect.Traits()
+	return traits.LiftsIndexes && traits.TransactionalDDL && c.MayLock != nil && !c.Run.Plain && !c.Run.DryRun && c.Circle == 0 && c.Model.OnlyInserts()
 }
 
 func (o *Output) hasOnlyInserted() bool {

@@ -39,7 +39,7 @@ type pass struct {
 	waiting    *exec.Prepared
 	begun      bool
 	rows       int64
-	// last is the last row that was written, as it left.
+	// last is the last row that was written, as it left, where there is a post.
 	last *bus.Batch
 }
 
@@ -211,7 +211,9 @@ func (p *pass) handOn(ctx context.Context, result exec.Result) error {
 		return nil
 	}
 	left := plan.Leaving(p.config.Model, good, result.Filled)
-	p.last = left.Slice(left.Rows-1, left.Rows)
+	if len(p.config.Model.Spec.Post) > 0 {
+		p.last = left.Slice(left.Rows-1, left.Rows)
+	}
 	return p.handover.delivered(ctx, good, left)
 }
 

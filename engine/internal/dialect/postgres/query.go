@@ -147,7 +147,7 @@ func (s *session) Query(ctx context.Context, statement dialect.Statement) (diale
 	if err != nil {
 		return nil, err
 	}
-	r := &rows{session: s, schema: columns.schema, codecs: columns.codecs, sheet: bus.NewSheet(columns.schema)}
+	r := &rows{session: s, schema: columns.schema, tags: columns.tags, sheet: bus.NewSheet(columns.schema)}
 	ctx, r.cancel = context.WithCancel(ctx)
 	r.reader = s.conn.ExecPrepared(ctx, columns.statement, c.params, nil, columns.formats)
 	return r, nil
@@ -158,7 +158,7 @@ type result struct {
 	// statement is its name, which is empty unless it is kept.
 	statement string
 	schema    bus.Schema
-	codecs    []*codec
+	tags      []bus.Wire
 	formats   []int16
 }
 
@@ -181,7 +181,7 @@ func (s *session) describeResult(ctx context.Context, c *call) (*result, error) 
 		column := newColumn(field.Name, field.DataTypeOID, int(field.TypeModifier), "text")
 		// Only PostgreSQL 15 and later can declare a scale below 0 or above the precision.
 		column.Precision, column.Scale = max(column.Precision-min(column.Scale, 0), column.Scale), max(column.Scale, 0)
-		r.schema, r.codecs, r.formats = append(r.schema, column.Column), append(r.codecs, codecOf(column)), append(r.formats, codecOf(column).format())
+		r.schema, r.tags, r.formats = append(r.schema, column.Column), append(r.tags, codecOf(column).tag()), append(r.formats, codecOf(column).format())
 	}
 	if err := refuseCutAliases(c.sql, r.schema); err != nil {
 		return nil, err

@@ -12,12 +12,10 @@ import (
 type rows struct {
 	session *session
 	schema  bus.Schema
-	codecs  []*codec
+	tags    []bus.Wire
 	reader  *pgconn.ResultReader
 	cancel  context.CancelFunc
-	// sheet holds count rows.
-	sheet *bus.Sheet
-	count int
+	sheet   *bus.Sheet
 }
 
 func (r *rows) Schema() bus.Schema { return r.schema }
@@ -27,7 +25,7 @@ func (r *rows) Next(ctx context.Context) (*bus.Batch, error) {
 	tap := r.session.tap
 	tap.take = r.take
 	defer func() { tap.take = nil }()
-	for r.reader != nil && r.count < bus.SheetRows && len(r.sheet.Data) < bus.BatchBytes {
+	for r.reader != nil && r.sheet.Rows() < bus.SheetRows && len(r.sheet.Data) < bus.BatchBytes {
 		if r.reader.NextRow() {
 			r.add(r.reader.Values())
 			continue
@@ -38,12 +36,10 @@ func (r *rows) Next(ctx context.Context) (*bus.Batch, error) {
 			return nil, classify(ctx, err)
 		}
 	}
-	if r.count == 0 {
+	if r.sheet.Rows() == 0 {
 		return nil, nil
 	}
-	batch := r.sheet.Batch(r.count, r.reader != nil)
-	r.count = 0
-	return batch, nil
+	return r.sheet.Batch(r.reader != nil), nil
 }
 
 // A row is a count of fields, and then each with its length, which is -1 for null.
@@ -52,37 +48,35 @@ const countSize, lengthSize = 2, 4
 // take declines the last row of a batch, on which the driver returns.
 func (r *rows) take(row []byte) bool {
 	sheet := r.sheet
-	if r.count == bus.SheetRows-1 || len(sheet.Data)+len(row) >= bus.BatchBytes {
+	if sheet.Rows() == bus.SheetRows-1 || len(sheet.Data)+len(row) >= bus.BatchBytes {
 		return false
 	}
-	at := len(sheet.Data) + countSize
+	start, at := len(sheet.Data), countSize
 	sheet.Data = append(sheet.Data, row...)
-	for i, code := range r.codecs {
-		length := int(int32(be.Uint32(sheet.Data[at:])))
-		at += lengthSize
+	sheet.BeginRow()
+	for i, tag := range r.tags {
+		length := int(int32(be.Uint32(row[at:])))
 		if length < 0 {
-			sheet.Mark(i, bus.Wire(bus.Untyped), at, at)
-			continue
+			tag, length = bus.Wire(bus.Untyped), 0
 		}
-		sheet.Mark(i, code.tag(), at, at+length)
-		at += length
+		at += lengthSize + length
+		sheet.Mark(i, tag, start+at-length, start+at)
 	}
-	r.count++
 	return true
 }
 
 // add takes a row that the driver has read.
 func (r *rows) add(values [][]byte) {
 	sheet := r.sheet
+	sheet.BeginRow()
 	for i, value := range values {
-		tag, from := r.codecs[i].tag(), len(sheet.Data)+1
+		tag, from := r.tags[i], len(sheet.Data)+1
 		if value == nil {
 			tag = bus.Wire(bus.Untyped)
 		}
 		sheet.Data = append(append(sheet.Data, 0), value...)
 		sheet.Mark(i, tag, from, len(sheet.Data))
 	}
-	r.count++
 }
 
 func (r *rows) Close() {

@@ -18,15 +18,21 @@ type piles struct {
 
 type pile struct {
 	name, rows []byte
+	// queue, unless nil, takes its rows.
+	queue *queue
+}
+
+// find returns a name's pile, and whether it is new.
+func (p *piles) find(name string) (*pile, bool) {
+	if found := p.open[name]; found != nil {
+		return found, false
+	}
+	p.open[name] = &pile{name: []byte(name)}
+	return p.open[name], true
 }
 
 // add keeps a row. flush must follow the last of its batch.
-func (p *piles) add(name string, batch *bus.Batch, row int) error {
-	to := p.open[name]
-	if to == nil {
-		to = &pile{name: []byte(name)}
-		p.open[name] = to
-	}
+func (p *piles) add(to *pile, batch *bus.Batch, row int) error {
 	if len(to.rows) == 0 {
 		p.touched = append(p.touched, to)
 	}

@@ -63,6 +63,14 @@ func (r *routes) value(l *level, batch *bus.Batch, row int) string {
 	return r.specimen.Trimmed(batch.At(row, l.bound.NameColumn)).Text()
 }
 
+// onlyValue returns the name that a row gives, if the root is the only level.
+func (r *routes) onlyValue(batch *bus.Batch, row int) (string, bool) {
+	if len(r.levels) > 1 || r.levels[0].bound.Parent != nil {
+		return "", false
+	}
+	return r.value(r.levels[0], batch, row), true
+}
+
 // note takes in the names of a row. It returns that of its root table, or "" for a fixed one. found is false where it names no root.
 func (r *routes) note(batch *bus.Batch, row int) (root string, found bool, err error) {
 	for _, l := range r.levels {
@@ -182,6 +190,14 @@ func (r *routes) parts() []*spec.Output {
 	}
 	return parts
 }
+
+// part returns the settings for one table, where the root is the only level.
+func (r *routes) part(name string) *spec.Output {
+	return r.settings.Narrowed(func(*spec.Table, string) []spec.Chosen { return []spec.Chosen{*r.levels[0].known(name)} })[0]
+}
+
+// isStored reports a root table that was there before the first row.
+func (r *routes) isStored(name string) bool { return slices.Contains(r.levels[0].stored, name) }
 
 // vet fails for a row that needs a table, and names none. It is called once all rows are noted.
 func (r *routes) vet(batch *bus.Batch, row int) error {

@@ -1,10 +1,12 @@
-// Package spread serves an output_sql whose tables a column names. It holds the rows until the last has come,
-// and so knows every table. Each root table then gets an ordinary output of its own, a part, and all its rows at once.
+// Package spread serves an output_sql whose tables a column names. Each root table gets an ordinary output of its own, a part.
+// As a rule the rows are held until the last has come, so that every table is known, and each part then gets all its rows at once.
+// Parts that only add rows are written in turns while the input is still read.
 package spread
 
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/operator"
@@ -25,15 +27,13 @@ type Output struct {
 	open   Opener
 	routes *routes
 	piles  piles
+	turns  turns
+	// byValue spares the routes the names that they know, where only the root has one.
+	byValue map[string]*pile
 	// placed and unplaced report that some row has named a root table, and that some has not.
 	placed, unplaced bool
-	parts            []part
-}
-
-// part takes the rows of one pile.
-type part struct {
-	pile string
-	operator.Operator
+	// parts are those that are open, by their pile.
+	parts map[string]operator.Operator
 }
 
 var _ operator.Operator = (*Output)(nil)
@@ -44,78 +44,145 @@ func (ts *Tables) Open(ctx context.Context, input model.Input, open Opener) (*Ou
 	if err != nil {
 		return nil, err
 	}
-	return &Output{Specimen: specimen, tables: ts, open: open, routes: newRoutes(ts, specimen), piles: piles{schema: input.Schema, open: map[string]*pile{}}}, nil
+	o := &Output{
+		Specimen: specimen, tables: ts, open: open, routes: newRoutes(ts, specimen),
+		piles: piles{schema: input.Schema, open: map[string]*pile{}}, parts: map[string]operator.Operator{}, byValue: map[string]*pile{},
+	}
+	o.turns = turns{piles: &o.piles}
+	return o, nil
 }
+
+// AllowTurns says that the parts are likely to be Takers that agree.
+func (o *Output) AllowTurns() { o.turns.open = o.openTaker }
 
 // Schema implements operator.Operator.
 func (o *Output) Schema(port string) bus.Schema { return operator.PortSchema(o.Specimen, port) }
 
 // Push implements operator.Operator.
-func (o *Output) Push(_ context.Context, _ int, batch *bus.Batch) error {
-	batch, _ = records.SplitGone(o.Specimen, batch)
-	for row := range batch.Rows {
-		root, found, err := o.routes.note(batch, row)
-		if err != nil {
-			return err
-		}
-		o.placed, o.unplaced = o.placed || found, o.unplaced || !found
-		if err := o.piles.add(root, batch, row); err != nil {
+func (o *Output) Push(ctx context.Context, _ int, batch *bus.Batch) error {
+	if batch.Origins != nil && !batch.RowPerRecord { // a turn could end within a record
+		if err := o.turns.stop(); err != nil {
 			return err
 		}
 	}
-	return o.piles.flush()
+	batch, _ = records.SplitGone(o.Specimen, batch)
+	for row := range batch.Rows {
+		to, err := o.pileOf(batch, row)
+		if err != nil {
+			return err
+		}
+		if to.queue != nil {
+			o.turns.add(to.queue, batch, row)
+		} else if err := o.piles.add(to, batch, row); err != nil {
+			return err
+		}
+	}
+	if err := o.piles.flush(); err != nil {
+		return err
+	}
+	return o.turns.serve(ctx)
+}
+
+// pileOf takes in the names of a row.
+func (o *Output) pileOf(batch *bus.Batch, row int) (*pile, error) {
+	value, decides := o.routes.onlyValue(batch, row)
+	if known := o.byValue[value]; known != nil {
+		return known, nil
+	}
+	root, found, err := o.routes.note(batch, row)
+	if err != nil {
+		return nil, err
+	}
+	o.placed, o.unplaced = o.placed || found, o.unplaced || !found
+	to, isNew := o.piles.find(root)
+	if isNew && o.routes.isStored(root) {
+		o.turns.admit(to)
+	}
+	if found && decides {
+		o.byValue[strings.Clone(value)] = to
+	}
+	return to, nil
 }
 
 // End implements operator.Operator.
 func (o *Output) End(ctx context.Context) error {
+	if err := o.turns.finish(ctx); err != nil {
+		return err
+	}
 	o.routes.addUnnamed(o.Specimen.Input.Purpose != model.ToRun)
 	if err := o.routes.check(); err != nil {
 		return err
 	}
-	if err := o.openParts(ctx); err != nil {
+	due, err := o.openParts(ctx)
+	if err != nil {
 		return err
 	}
-	due := o.parts
-	err := o.piles.each(ctx, func(some named) error {
-		for ; due[0].pile != some.name; due = due[1:] {
-			if err := due[0].End(ctx); err != nil {
+	err = o.piles.each(ctx, func(some named) error {
+		for ; due[0] != some.name; due = due[1:] {
+			if err := o.parts[due[0]].End(ctx); err != nil {
 				return err
 			}
 		}
-		return due[0].Push(ctx, 0, some.rows)
+		return o.parts[some.name].Push(ctx, 0, some.rows)
 	})
 	o.piles.sorter.Close()
 	for i := 0; err == nil && i < len(due); i++ {
-		err = due[i].End(ctx)
+		err = o.parts[due[i]].End(ctx)
 	}
 	return err
 }
 
-func (o *Output) openParts(ctx context.Context) error {
+// openParts opens those that have had no turn. It returns the piles of all, in the order in which they end.
+func (o *Output) openParts(ctx context.Context) (piles []string, _ error) {
 	all := o.routes.parts()
-	if err := o.tables.Acquaint(ctx, all); err != nil {
-		return err
+	if len(all) > len(o.parts) {
+		if err := o.tables.Acquaint(ctx, all); err != nil {
+			return nil, err
+		}
 	}
 	if o.unplaced || len(all) == 0 {
 		nowhere := o.tables.nowhere(o.Specimen)
 		nowhere.Route(spec.Routing{Vet: o.routes.vet, Nowhere: true})
 		all = slices.Insert(all, 0, nowhere)
 	}
+	for i, settings := range all {
+		if piles = append(piles, pileName(settings)); o.parts[piles[i]] != nil {
+			continue
+		}
+		o.shareOut(settings, i == 0, i == len(all)-1)
+		if err := o.openPart(ctx, settings); err != nil {
+			return nil, err
+		}
+	}
+	return piles, nil
+}
+
+func (o *Output) openPart(ctx context.Context, settings *spec.Output) error {
 	env := *o.tables.env
 	wired := wiring{env.Wiring, o.Specimen.Leaving}
 	env.Wiring = wired
-	for i, settings := range all {
-		o.shareOut(settings, i == 0, i == len(all)-1)
-		opened, err := o.open(ctx, &env, settings)
-		if err != nil {
-			return err
-		}
-		o.parts = append(o.parts, part{pileOf(settings), opened})
-		if err := wired.check(settings.Table.Name.String(), opened.Schema(operator.Main)); err != nil {
-			return err
+	opened, err := o.open(ctx, &env, settings)
+	if err != nil {
+		return err
+	}
+	o.parts[pileName(settings)] = opened
+	return wired.check(settings.Table.Name.String(), opened.Schema(operator.Main))
+}
+
+func (o *Output) openTaker(ctx context.Context, pile string) (Taker, error) {
+	if len(o.parts) == 0 {
+		if err := o.tables.Acquaint(ctx, o.routes.parts()); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	if err := o.openPart(ctx, o.routes.part(pile)); err != nil {
+		return nil, err
+	}
+	taker := o.parts[pile].(Taker)
+	if agrees, err := taker.BeginTurns(ctx); !agrees {
+		return nil, err
+	}
+	return taker, nil
 }
 
 // shareOut leaves what happens once for the whole input to one part.
@@ -129,8 +196,8 @@ func (o *Output) shareOut(settings *spec.Output, first, last bool) {
 	settings.Table.AllowEmpty = settings.Table.AllowEmpty || o.placed
 }
 
-// pileOf is the root's name as routes.note gives it.
-func pileOf(settings *spec.Output) string {
+// pileName is the root's name as routes.note gives it.
+func pileName(settings *spec.Output) string {
 	if settings.Routing().Nowhere || settings.Table.Name.Column == "" {
 		return ""
 	}

@@ -56,6 +56,10 @@ func (s *settings) openNamed(ctx context.Context, env *operator.Env, target *con
 	if env.Standing(input.Schema).Rereads && s.spec().MakesCopies() {
 		o.partial = records.WatchPartialRejects(o.Specimen)
 	}
+	specimen := env.WriterConfig(o.Specimen, target)
+	if specimen.Truncates = o.truncates; specimen.MayTakeTurns() && len(s.spec().Tables()) == 1 && len(o.created) == 0 {
+		o.AllowTurns()
+	}
 	if err := makeOwnTables(ctx, o.Specimen, target); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/fault"
 	"github.com/millrace/millrace/engine/internal/operator"
+	"github.com/millrace/millrace/engine/internal/operator/spread"
 	"github.com/millrace/millrace/engine/internal/scope"
 	"github.com/millrace/millrace/engine/internal/writer"
 	"github.com/millrace/millrace/engine/internal/writer/model"
@@ -152,6 +153,14 @@ func (o *output) Schema(port string) bus.Schema { return operator.PortSchema(o.m
 func (o *output) Push(ctx context.Context, _ int, batch *bus.Batch) error {
 	return o.writer.Push(ctx, batch)
 }
+
+var _ spread.Taker = (*output)(nil)
+
+// BeginTurns implements spread.Taker.
+func (o *output) BeginTurns(ctx context.Context) (bool, error) { return o.writer.BeginTurns(ctx) }
+
+// Turn implements spread.Taker.
+func (o *output) Turn(ctx context.Context, rows *bus.Batch) error { return o.writer.Turn(ctx, rows) }
 
 var _ operator.Remover = (*output)(nil)
 

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/millrace/millrace/engine/internal/conn"
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/writer/model"
 	"github.com/millrace/millrace/engine/internal/writer/spec"
@@ -8,9 +9,12 @@ import (
 
 // AllowStreaming lets an output work on its next rows while the target still takes the last. A refusal then ends
 // the run with dialect.ErrStreamRefused, so it is only for a run that can be repeated, and that would fail anyway.
-func (w *Writer) AllowStreaming() {
-	_, able := w.session.target.Session.(dialect.Streamer)
-	w.mayStream = able && !w.model.Spec.Rejects() && w.model.Spec.Timeout == 0
+func (w *Writer) AllowStreaming() { w.mayStream = MayStream(w.model, w.session.target) }
+
+// MayStream reports that AllowStreaming would have an effect.
+func MayStream(m *model.Model, target *conn.Target) bool {
+	_, able := target.Session.(dialect.Streamer)
+	return able && !m.Spec.Rejects() && m.Spec.Timeout == 0
 }
 
 // streams reports that the next attempt is inserts alone.

@@ -40,7 +40,7 @@ func (c *cutter) add(batch *bus.Batch, take func(*Chunk) error) error {
 	// A commit, and a check of deferred constraints, come after a full batch however the input was cut.
 	anySize := c.limit == 0 && c.model.Spec.CommitsOnce() && !c.model.Spec.Rejects()
 	if eachRowIsRecord && anySize && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/16 {
-		return take(c.chunk(batch, bus.Sequence(batch.Rows+1)))
+		return take(c.chunkOfRows(batch))
 	}
 	for row := range batch.Rows {
 		begins := c.beginsRecord(batch, row)
@@ -109,6 +109,8 @@ func (c *cutter) flush(take func(*Chunk) error) error {
 	c.starts = nil
 	return take(c.chunk(c.pending.Batch(), starts))
 }
+
+func (c *cutter) chunkOfRows(rows *bus.Batch) *Chunk { return c.chunk(rows, bus.Sequence(rows.Rows+1)) }
 
 func (c *cutter) chunk(rows *bus.Batch, starts []int) *Chunk {
 	chunk := &Chunk{Rows: rows, Starts: starts, First: c.cut}

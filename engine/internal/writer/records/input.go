@@ -65,6 +65,12 @@ func (in *Input) Add(batch *bus.Batch, take func(*Chunk) error) error {
 	return in.cutter.add(batch, take)
 }
 
+// AddWhole is Add for rows that each are a record, and that make one chunk. No earlier row may be waiting.
+func (in *Input) AddWhole(rows *bus.Batch, take func(*Chunk) error) error {
+	in.Extent.note(rows)
+	return take(in.cutter.chunkOfRows(rows))
+}
+
 // Finish passes the remaining chunks to take. With Options.Hold those are all of them, each time.
 func (in *Input) Finish(take func(*Chunk) error) error {
 	if !in.ended {
