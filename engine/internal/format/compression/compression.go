@@ -1,9 +1,8 @@
-// Package compression packs and unpacks a file as the ending of its name asks.
+// Package compression packs and unpacks a file as the ending of its name asks, with a library that is faster than Go's own.
 package compression
 
 import (
 	"archive/zip"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
 )
 
 const gzipEnding, zipEnding = ".gz", ".zip"
@@ -38,11 +40,18 @@ func Pack(out io.Writer, path string) (io.WriteCloser, error) {
 	case gzipEnding:
 		return gzip.NewWriter(out), nil
 	case zipEnding:
-		archive := zip.NewWriter(out)
+		archive := NewZip(out)
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: filepath.Base(Trim(path)), Method: zip.Deflate, Modified: time.Now()})
 		return packer{entry, archive.Close}, err
 	}
 	return packer{out, func() error { return nil }}, nil
+}
+
+// NewZip begins an archive of several files.
+func NewZip(out io.Writer) *zip.Writer {
+	archive := zip.NewWriter(out)
+	archive.RegisterCompressor(zip.Deflate, func(entry io.Writer) (io.WriteCloser, error) { return flate.NewWriter(entry, flate.DefaultCompression) })
+	return archive
 }
 
 // Unpack reads a file's content. A zip archive must hold one file.

@@ -1,7 +1,6 @@
 package encode
 
 import (
-	"archive/zip"
 	"cmp"
 	"errors"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/engine/internal/format/compression"
 )
 
 const narrowestCell, widestCell = 12, 60
@@ -52,7 +52,7 @@ func (w *sheetWriter) begin() (err error) {
 	}
 	w.book = excelize.NewFile()
 	// Left to itself, the library would build the whole archive in memory.
-	w.book.SetZipWriter(func(io.Writer) excelize.ZipWriter { return zip.NewWriter(w.out) })
+	w.book.SetZipWriter(func(io.Writer) excelize.ZipWriter { return compression.NewZip(w.out) })
 	if err := w.book.SetSheetName(w.book.GetSheetName(0), w.settings.Sheet); err != nil {
 		return err
 	}
