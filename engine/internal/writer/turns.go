@@ -23,7 +23,8 @@ func (o *Output) BeginTurns(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	may, err := o.config.MayLock(ctx)
-	if o.start.inTurns = may; may {
+	if may {
+		o.start.inTurns = true
 		o.pass.writer.AllowStreaming()
 	}
 	return may, err

@@ -28,7 +28,7 @@ func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect
 			continue
 		case set.Operation != dialect.Insert:
 			calls[i] = changeCall(set)
-			pipeline = append(pipeline, calls[i])
+			pipeline = append(pipeline, s.despiteStatistics(set.Table, set.Where, calls[i])...)
 			continue
 		}
 		inserted += set.Rows

@@ -44,7 +44,7 @@ type copier struct {
 	due      chan struct{}
 	answered sync.WaitGroup
 	failed   atomic.Bool
-	// affected and failure are what the answers have said. lost is true if they broke off.
+	// affected counts the rows of the last COPY, and failure is the first. lost is true if the answers broke off.
 	affected int64
 	failure  error
 	lost     bool
@@ -101,19 +101,17 @@ func (c *copier) fail(err error) {
 func (c *copier) send(rows copyRows, withPending func(sql string) string, goesOn bool) bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.pause != nil {
-		c.pause.Stop()
-	}
-	header := ""
+	c.stopPause()
 	if c.open != rows.sql || time.Since(c.opened) > copyLife {
 		c.closeCopy()
 		c.due <- struct{}{}
 		c.appendMessage(simpleQuery, withPending(rows.sql)+"\x00")
-		header, c.trailer = rows.frame()
-		c.open, c.opened = rows.sql, time.Now()
+		header, trailer := rows.frame()
+		c.appendData(header)
+		c.open, c.trailer, c.opened = rows.sql, trailer, time.Now()
 	}
-	for row := 0; row < rows.count && c.isSound(); header = "" {
-		start := c.appendMessage(copyData, header)
+	for row := 0; row < rows.count && c.isSound(); {
+		start := c.appendMessage(copyData, "")
 		for ; row < rows.count && len(c.buffer)-start < copyChunk; row++ {
 			c.buffer = rows.appendRow(c.buffer, row)
 		}
@@ -137,15 +135,28 @@ func (c *copier) isSound() bool { return c.unsent == nil && !c.failed.Load() }
 func (c *copier) endCopy() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	c.stopPause()
 	c.closeCopy()
 	c.flush()
 }
 
 func (c *copier) closeCopy() {
 	if c.open != "" {
-		c.appendMessage(copyData, c.trailer)
+		c.appendData(c.trailer)
 		c.appendMessage(copyDone, "")
 		c.open = ""
+	}
+}
+
+func (c *copier) stopPause() {
+	if c.pause != nil {
+		c.pause.Stop()
+	}
+}
+
+func (c *copier) appendData(data string) {
+	if data != "" {
+		c.appendMessage(copyData, data)
 	}
 }
 

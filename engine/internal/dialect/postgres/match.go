@@ -100,7 +100,7 @@ func (s *session) Match(ctx context.Context, match dialect.Match) (dialect.Match
 		collect(values)
 		noteMatch(&matches, int(be.Uint64(values[0]))-1, match)
 	}
-	err := s.send(ctx, c)
+	err := s.send(ctx, s.despiteStatistics(match.Table, match.Keys, c)...)
 	return matches, err
 }
 

@@ -39,7 +39,9 @@ func (s *session) Stream(ctx context.Context, set dialect.WriteSet, goesOn bool)
 		return nil, asStreamed(err)
 	}
 	if s.stream == nil {
-		s.startStream(ctx)
+		if err := s.startStream(ctx); err != nil {
+			return nil, asStreamed(err)
+		}
 	}
 	sound := s.stream.send(newCopyRows(set), s.afterPending, goesOn)
 	s.grown(set.Rows)
@@ -49,7 +51,13 @@ func (s *session) Stream(ctx context.Context, set dialect.WriteSet, goesOn bool)
 	return generated, nil
 }
 
-func (s *session) startStream(ctx context.Context) {
+// startStream first sees the transaction begun. Should a pending BEGIN fail, each COPY behind it would commit by itself.
+func (s *session) startStream(ctx context.Context) error {
+	if s.conn.TxStatus() == 'I' {
+		if err := s.send(ctx); err != nil {
+			return err
+		}
+	}
 	c := &stream{copier: s.startCopier(ctx)}
 	c.end = func() error {
 		if err := s.finishCopier(ctx, c.copier); err != nil || len(c.advances) == 0 {
@@ -58,6 +66,7 @@ func (s *session) startStream(ctx context.Context) {
 		return s.send(ctx, c.advances...)
 	}
 	s.stream = c
+	return nil
 }
 
 // Flush implements dialect.Streamer. It must precede every other use of the connection.

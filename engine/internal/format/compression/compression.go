@@ -38,7 +38,9 @@ func (p packer) Close() error { return p.end() }
 func Pack(out io.Writer, path string) (io.WriteCloser, error) {
 	switch endingOf(path) {
 	case gzipEnding:
-		return gzip.NewWriter(out), nil
+		packed := gzip.NewWriter(out)
+		packed.ModTime = time.Unix(0, 0) // which says that there is none
+		return packed, nil
 	case zipEnding:
 		archive := NewZip(out)
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: filepath.Base(Trim(path)), Method: zip.Deflate, Modified: time.Now()})

@@ -56,6 +56,10 @@ func (w *sheetWriter) begin() (err error) {
 	if err := w.book.SetSheetName(w.book.GetSheetName(0), w.settings.Sheet); err != nil {
 		return err
 	}
+	// The range is not known yet, and some programs would read no further than the library's A1.
+	if err := w.book.SetSheetDimension(w.settings.Sheet, ""); err != nil {
+		return err
+	}
 	if w.stream, err = w.book.NewStreamWriter(w.settings.Sheet); err != nil {
 		return err
 	}

@@ -65,6 +65,7 @@ func TestCompressedAndBinaryFilesCanBeAppendedTo(t *testing.T) {
 		w.Run(query("SELECT 2 n"), output("if_exists: append, path: "+path))
 	}
 	require.Equal(t, "n\n1\n2\n", w.Command("gzip", "-dc", "a.csv.GZ"))
+	require.Equal(t, "\x00\x00\x00\x00", w.Read("a.csv.GZ")[4:8], "the header has no date")
 	require.Equal(t, "n\n1\n2\n", w.Command("unzip", "-p", "a.csv.zip", "a.csv"))
 	require.JSONEq(t, `[{"n":1},{"n":2}]`, string(w.Run("in: {input_file: a.bin.gz}", "out: {from: in, output_data: {}}").Data["out"]))
 }

@@ -120,7 +120,9 @@ func TestSheetsHoldNoFormulaAndLoseNoDigit(t *testing.T) {
 	w.Run(query(`SELECT '=1+1' a, -2.5 b, 50755254975729665 c, DATE '2024-01-31' d, DATE '1899-01-01' e, true f, NULL::text g, TIMESTAMP '2024-01-31 18:00' h`),
 		output("path: a.xlsx, sheet: Données, header: false"))
 	require.Equal(t, [][]string{{"=1+1", "-2.5", "50755254975729665", "45322", "1899-01-01", "1", "45322.75"}}, sheet(t, w, "a.xlsx"))
-	require.NotContains(t, w.Command("unzip", "-p", "a.xlsx", "xl/worksheets/sheet1.xml"), "<f>")
+	stored := w.Command("unzip", "-p", "a.xlsx", "xl/worksheets/sheet1.xml")
+	require.NotContains(t, stored, "<f>")
+	require.NotContains(t, stored, `ref="A1"`, "readers that stream would stop at that cell")
 	require.Contains(t, w.Command("unzip", "-p", "a.xlsx", "xl/workbook.xml"), `name="Données"`)
 }
 

@@ -63,9 +63,11 @@ func (r *routes) value(l *level, batch *bus.Batch, row int) string {
 	return r.specimen.Trimmed(batch.At(row, l.bound.NameColumn)).Text()
 }
 
+func (r *routes) namesChildren() bool { return len(r.levels) > 1 || r.levels[0].bound.Parent != nil }
+
 // onlyValue returns the name that a row gives, if the root is the only level.
 func (r *routes) onlyValue(batch *bus.Batch, row int) (string, bool) {
-	if len(r.levels) > 1 || r.levels[0].bound.Parent != nil {
+	if r.namesChildren() {
 		return "", false
 	}
 	return r.value(r.levels[0], batch, row), true
@@ -184,7 +186,7 @@ func (r *routes) parts() []*spec.Output {
 		return chosen
 	})
 	for _, part := range parts {
-		if len(r.levels) > 1 || r.levels[0].bound.Parent != nil {
+		if r.namesChildren() {
 			part.Route(spec.Routing{Vet: r.vet})
 		}
 	}

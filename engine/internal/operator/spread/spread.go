@@ -15,10 +15,10 @@ import (
 	"github.com/millrace/millrace/engine/internal/writer/spec"
 )
 
-// Opener opens what takes the rows of one part. All are opened before any gets a row.
+// Opener opens what takes the rows of one part. Except for those that take turns, all are opened before any gets a row.
 type Opener func(ctx context.Context, env *operator.Env, settings *spec.Output) (operator.Operator, error)
 
-// Output sorts the rows by their root table, and at the end gives each part its own.
+// Output sorts the rows by their root table, and gives each part its own.
 type Output struct {
 	// Specimen is as Tables.Specimen gives it.
 	Specimen *model.Model

@@ -114,8 +114,8 @@ func (t *turns) give(ctx context.Context, to *queue) (err error) {
 
 // finish follows the last row. An input that has needed no turn gets none.
 func (t *turns) finish(ctx context.Context) error {
-	for _, q := range t.queues {
-		if q.size > 0 && t.written > 0 {
+	for i := 0; i < len(t.queues) && t.written > 0; i++ { // give may stop all turns
+		if q := t.queues[i]; q.size > 0 {
 			if err := t.give(ctx, q); err != nil {
 				return err
 			}

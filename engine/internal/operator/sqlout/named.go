@@ -57,7 +57,8 @@ func (s *settings) openNamed(ctx context.Context, env *operator.Env, target *con
 		o.partial = records.WatchPartialRejects(o.Specimen)
 	}
 	specimen := env.WriterConfig(o.Specimen, target)
-	if specimen.Truncates = o.truncates; specimen.MayTakeTurns() && len(s.spec().Tables()) == 1 && len(o.created) == 0 {
+	specimen.Truncates = o.truncates
+	if specimen.MayTakeTurns() && len(s.spec().Tables()) == 1 && len(o.created) == 0 {
 		o.AllowTurns()
 	}
 	if err := makeOwnTables(ctx, o.Specimen, target); err != nil {
