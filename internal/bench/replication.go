@@ -205,7 +205,7 @@ func idleMirror(r *rig) {
 	time.Sleep(time.Second) // for the runs that a start makes
 	fromCommit, insert := mirror, func(n int) { must(source.Exec(r.ctx, insertEvent, n)) }
 	fromCommit.timesFromCommit = true
-	medians := r.interleave(
+	medians := r.interleaveShort(
 		func() sample { return fromCommit.paced(40, insert) },
 		func() sample {
 			return byHand.paced(40, func(n int) { must(byHand.target.Exec(r.ctx, insertEvent, n)) })

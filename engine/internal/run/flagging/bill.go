@@ -1,6 +1,7 @@
 package flagging
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,15 +27,28 @@ func (p *Payer) Bill(ctx context.Context, sets *store.Sets, due *bus.Spool) erro
 	return nil
 }
 
-// PayDue sets the flags that Bill has listed, and clears their debts.
+// billsTogether is how many debts are stored, or cleared, in one round trip.
+const billsTogether = 16
+
+// PayDue sets the flags that Bill has listed, and clears their debts. Those with row versions are cleared several at once,
+// since paying them again after a crash changes nothing.
 func (p *Payer) PayDue(ctx context.Context, due *bus.Spool) error {
-	return due.Each(func(row *bus.Batch) error {
+	var paid []*debts.Bill
+	err := due.Each(func(row *bus.Batch) error {
 		b := &debts.Bill{ID: row.At(0, 1).Text(), Source: p.Tables[row.At(0, 0).Int()].source}
 		if err := json.Unmarshal(row.At(0, 2).Bytes(), &b.Debt); err != nil {
 			return err
 		}
-		return store.NotTheData(p.payBill(ctx, b))
+		if done, err := p.payBill(ctx, b); !done {
+			return err
+		}
+		if paid = append(paid, b); b.Debt.RowVersion && len(paid) < billsTogether {
+			return nil
+		}
+		defer func() { paid = nil }()
+		return p.Ledger.Rewrite(ctx, paid...)
 	})
+	return store.NotTheData(cmp.Or(err, p.Ledger.Rewrite(ctx, paid...)))
 }
 
 // Pretend counts the rows that Bill and PayDue would flag, for a dry run.
@@ -85,8 +99,8 @@ func (p *Payer) billTable(ctx context.Context, index int, sets *store.Sets, due 
 			return nil
 		}
 		p.Ledger.Insert(sets, b)
-		if len(b.Debt.Rows) < debtRows/2 {
-			return nil // a small debt travels with the receipts
+		if len(sets.List) < billsTogether {
+			return nil // the last travel with the receipts
 		}
 		return store.NotTheData(sets.Apply(ctx, decider))
 	})

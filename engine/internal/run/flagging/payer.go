@@ -73,7 +73,11 @@ func (p *Payer) settleBill(ctx context.Context, b *debts.Bill) error {
 	}
 	b.Debt.Connection = creditor
 	if !p.Targets.DryRun {
-		if err := p.payBill(ctx, b); err != nil {
+		done, err := p.payBill(ctx, b)
+		if done {
+			err = p.Ledger.Rewrite(ctx, b)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -106,21 +110,21 @@ func (p *Payer) holdBack(d *debts.Debt) error {
 	return nil
 }
 
-// payBill sets a stored debt's flags in a transaction of their own, and then clears the debt.
-func (p *Payer) payBill(ctx context.Context, b *debts.Bill) error {
+// payBill sets a stored debt's flags in a transaction of their own. If that is done, b holds what is still owed, and must be rewritten.
+func (p *Payer) payBill(ctx context.Context, b *debts.Bill) (done bool, _ error) {
 	source, err := p.Targets.On(ctx, b.Debt.Connection)
 	if err == nil {
 		err = p.tryBill(ctx, source, b)
 	}
 	if errors.Is(err, dialect.ErrLocked) {
 		p.Outcome.FollowUp = true
-		return source.Rollback(ctx)
+		return false, source.Rollback(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("the rows are delivered, but flagging them in %s failed, and the next run tries again first: %w", b.Debt.Table, err)
+		return false, fmt.Errorf("the rows are delivered, but flagging them in %s failed, and the next run tries again first: %w", b.Debt.Table, err)
 	}
 	faultpoint.Reach(faultpoint.FlagsCommitted)
-	return p.Ledger.Rewrite(ctx, b)
+	return true, nil
 }
 
 func (p *Payer) tryBill(ctx context.Context, source *conn.Target, b *debts.Bill) error {

@@ -57,14 +57,16 @@ func (l *Ledger) Insert(sets *store.Sets, b *Bill) {
 // Delete adds the bill's removal to sets.
 func (l *Ledger) Delete(sets *store.Sets, b *Bill) { sets.Add(l.table.Delete(l.key(b)...)) }
 
-// Rewrite replaces the stored bill, and commits.
-func (l *Ledger) Rewrite(ctx context.Context, b *Bill) error {
-	if l.table == nil {
+// Rewrite replaces the stored bills, and commits.
+func (l *Ledger) Rewrite(ctx context.Context, bills ...*Bill) error {
+	if l.table == nil || len(bills) == 0 {
 		return nil
 	}
 	var sets store.Sets
-	l.Delete(&sets, b)
-	l.Insert(&sets, b)
+	for _, b := range bills {
+		l.Delete(&sets, b)
+		l.Insert(&sets, b)
+	}
 	if sets.Err != nil {
 		return sets.Err
 	}
