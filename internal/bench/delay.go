@@ -88,7 +88,7 @@ func delayed(r *rig) {
 	const delay = 5 * time.Millisecond
 	far, _ := through(delay)
 	near, trips := through(0)
-	medians := r.interleave(c.turn(far.timing("orders")), c.turn(near.timing("orders")))
+	medians := r.interleaveShort(c.turn(far.timing("orders")), c.turn(near.timing("orders")))
 	r.compare("W3 with 5 ms to each database", medians[0], "no delay", medians[1], 1.3, 0)
 	probe, pings := r.connect(r.slowLink(c.url, delay, 0).url), make([]sample, 21)
 	for i := range pings {

@@ -57,6 +57,8 @@ type Streamer interface {
 	// A refusal may therefore come from any later call. It ends the transaction, wraps ErrStreamRefused, and is not BadData.
 	// goesOn says that the next call is probably for more rows of the table, with no savepoint between.
 	Stream(ctx context.Context, set WriteSet, goesOn bool) ([]*bus.Vector, error)
+	// Expect announces the inserts of the present Try, so that their keys are drawn in one round trip. Each generates one column, and may turn out to have fewer rows.
+	Expect(sets []WriteSet)
 	// Flush waits until the server has taken all that was streamed.
 	Flush() error
 }

@@ -209,6 +209,9 @@ func TestAStreamedTreeGivesTheResultOfAPlainLoad(t *testing.T) {
 				require.ErrorContains(t, err, c.failure)
 			}
 			require.Equal(t, []string{c.stored}, testdb.Rows(t, target, sales))
+			if name == "all new" {
+				require.Equal(t, []string{"58100|8100"}, testdb.Rows(t, target, "SELECT s.last_value, l.last_value FROM sale_id_seq s, line_id_seq l"), "no key is drawn in vain")
+			}
 		})
 	}
 }

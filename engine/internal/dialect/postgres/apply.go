@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -62,20 +61,6 @@ func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect
 		}
 	}
 	return written, nil
-}
-
-// drawKeys sends some calls, and with them draws the values that an insert would generate. It adds those to the set.
-func (s *session) drawKeys(ctx context.Context, set *dialect.WriteSet, calls []*call) (drawn []*bus.Vector, _ error) {
-	for _, column := range set.Generate {
-		draw := &call{sql: fmt.Sprintf("SELECT nextval(%s)::%s FROM generate_series(1, %d)", codecOf(column).sequence, codecOf(column).name, set.Rows)}
-		keys := draw.collect(0, []*dialect.Column{column})[0]
-		calls, drawn = append(calls, draw), append(drawn, keys)
-		set.Set = append(slices.Clip(set.Set), dialect.Cells{Column: column, Values: keys})
-	}
-	if len(calls) == 0 {
-		return nil, nil
-	}
-	return drawn, s.send(ctx, calls...)
 }
 
 // copies chooses COPY. Generated keys are then drawn ahead, which is only right

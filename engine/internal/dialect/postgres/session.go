@@ -44,6 +44,8 @@ type session struct {
 	// stream is nil unless a COPY may still be under way. streamFailure is the answer to every call until the rollback.
 	stream        *stream
 	streamFailure error
+	// draws are those from Expect, until they are used or the Try ends.
+	draws []*draw
 }
 
 // Customized implements dialect.Session.

@@ -50,6 +50,7 @@ func (s *session) Try(ctx context.Context, work func() error) error {
 	}
 	s.pending = append(s.pending, savepoint)
 	err := work()
+	s.draws = nil
 	if err != nil {
 		if refusal := s.Flush(); refusal != nil {
 			return refusal

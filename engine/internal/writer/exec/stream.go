@@ -1,6 +1,9 @@
 package exec
 
 import (
+	"slices"
+
+	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/conn"
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/writer/model"
@@ -20,6 +23,22 @@ func MayStream(m *model.Model, target *conn.Target) bool {
 // streams reports that the next attempt is inserts alone.
 func (w *Writer) streams() bool {
 	return w.mayStream && !w.model.AnyTable(func(t *model.Table) bool { return t.LooksUp && !w.finder.bare.covers(t) && !w.model.KnowsNew(t) })
+}
+
+// announceInserts lets a streamed attempt wait for the target only once, for the new keys of all its tables.
+func (w *Writer) announceInserts(t *trial) {
+	if !t.streams || len(t.attempt.Tables) == 1 {
+		return
+	}
+	var sets []dialect.WriteSet
+	for _, r := range t.attempt.Tables {
+		table := r.Table
+		if at := slices.IndexFunc(table.Fields, func(f *model.Field) bool { return f.Drawn }); at >= 0 && r.Len() > 0 {
+			cells := r.CellsOf(bus.Sequence(len(table.Fields)), bus.Sequence(r.Len()))
+			sets = append(sets, dialect.WriteSet{Table: table.Info, Method: w.session.method, Rows: r.Len(), Set: cells, Generate: table.ColumnsOf([]int{at})})
+		}
+	}
+	w.session.target.Session.(dialect.Streamer).Expect(sets)
 }
 
 // writesLast reports that an attempt of inserts has nothing to do after them, and so is never undone.

@@ -59,6 +59,7 @@ func (w *Writer) try(ctx context.Context, t *trial) (filled []*bus.Vector, err e
 		undoably = func(_ context.Context, work func() error) error { return work() }
 	}
 	err = undoably(ctx, func() error {
+		w.announceInserts(t)
 		if err := w.storer.storeTree(ctx, t, a.Root()); err != nil {
 			return err
 		}
