@@ -34,8 +34,20 @@ func (w *Worker) fetch(ctx context.Context) {
 			} else {
 				w.current.Load().rest()
 				w.log.Debug().Msg("resting until there is work")
+				w.wakeForMissedRuns(ctx)
 			}
 		}
+	}
+}
+
+// wakeForMissedRuns follows a rest, since the client may not have fetched a run that was announced before. If it cannot ask, it leaves that to the heartbeat.
+func (w *Worker) wakeForMissedRuns(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var due bool
+	err := w.control.quick.QueryRow(ctx, `SELECT EXISTS (SELECT FROM millrace.river_job WHERE state = 'available' AND scheduled_at <= now())`).Scan(&due)
+	if err == nil && due {
+		signal(w.runsToFetch)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/engine"
+	"github.com/millrace/millrace/internal/testkit/testdb"
 	"github.com/millrace/millrace/jobs"
 )
 
@@ -199,4 +200,20 @@ func TestJobsThatComeJustAsAWorkerGoesToRest(t *testing.T) {
 	worker.awaitRest()
 	f.expect(`SELECT count(*) FROM events`, "40")
 	f.await(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%LISTEN%river_control%' AND pid <> pg_backend_pid()`, "0")
+}
+
+// The run is announced while the client is awake, and no fetch has found it when the time to rest comes.
+func TestARunThatWasAnnouncedButNotFetchedEndsTheRest(t *testing.T) {
+	f := newFixture(t, map[string]string{"p": events("")})
+	timers := unbeaten()
+	timers.Rest, timers.Poll = 300*time.Millisecond, time.Hour
+	f.serveRestfully(timers)
+	f.finish(f.enqueue("p"), jobs.Succeeded)
+	// A notice for another queue reaches the worker, and is passed over by River.
+	testdb.Exec(t, f.url, `
+		CREATE OR REPLACE FUNCTION millrace.carry(run bigint, of_project text, on_queue text, at timestamptz) RETURNS bigint LANGUAGE sql AS $$
+			SELECT pg_notify('millrace.river_insert', '{"queue": "other"}');
+			INSERT INTO millrace.river_job (kind, args, queue, max_attempts, scheduled_at)
+			SELECT 'run_v1_' || p.number, jsonb_build_object('run', run), on_queue, 1, at FROM millrace.projects p WHERE p.name = of_project RETURNING id $$`)
+	f.finish(f.enqueue("p"), jobs.Succeeded)
 }
