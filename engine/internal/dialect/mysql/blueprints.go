@@ -137,26 +137,30 @@ func (s *session) readSchema(ctx context.Context, schema string) (r reading, err
 		checks = "SELECT table_name, constraint_name, check_clause" +
 			in("table_constraints JOIN information_schema.check_constraints USING (constraint_schema, constraint_name)", "table_schema") + " AND constraint_type = 'CHECK' AND enforced = 'YES'"
 	}
-	for into, query := range map[*byTable]string{
-		&r.tables:  "SELECT table_name, table_schema, " + tables.detail + ", table_comment, auto_increment" + in("tables c", "table_schema"),
-		&r.columns: "SELECT table_name, " + columnFields + ", column_comment" + in("columns", "table_schema") + " ORDER BY ordinal_position",
-		&r.indexes: "SELECT table_name, " + s.indexFields() + ", index_type, collation, sub_part, " + expression + in("statistics", "table_schema") + indexOrder,
-		&r.references: "SELECT table_name, constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name" +
-			in("key_column_usage", "table_schema") + " AND referenced_table_name IS NOT NULL ORDER BY constraint_name, ordinal_position",
-		&r.actions: "SELECT table_name, constraint_name, delete_rule, update_rule" + in("referential_constraints", "constraint_schema"),
-		&r.checks:  checks + " ORDER BY 2",
-		&r.partitions: "SELECT table_name, partition_name, partition_method, partition_expression, partition_description, subpartition_name" +
-			in("partitions", "table_schema") + " AND partition_name IS NOT NULL ORDER BY partition_ordinal_position",
-		&r.triggers:    "SELECT event_object_table" + in("triggers", "event_object_schema"),
-		&r.constraints: "SELECT constraint_name" + in("table_constraints", "table_schema") + " AND constraint_type IN ('FOREIGN KEY', 'CHECK')",
+	// The tables come first, so that one which is created meanwhile is either left out or read whole.
+	for _, part := range []struct {
+		into  *byTable
+		query string
+	}{
+		{&r.tables, "SELECT table_name, table_schema, " + tables.detail + ", table_comment, auto_increment" + in("tables c", "table_schema")},
+		{&r.columns, "SELECT table_name, " + columnFields + ", column_comment" + in("columns", "table_schema") + " ORDER BY ordinal_position"},
+		{&r.indexes, "SELECT table_name, " + s.indexFields() + ", index_type, collation, sub_part, " + expression + in("statistics", "table_schema") + indexOrder},
+		{&r.references, "SELECT table_name, constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name" +
+			in("key_column_usage", "table_schema") + " AND referenced_table_name IS NOT NULL ORDER BY constraint_name, ordinal_position"},
+		{&r.actions, "SELECT table_name, constraint_name, delete_rule, update_rule" + in("referential_constraints", "constraint_schema")},
+		{&r.checks, checks + " ORDER BY 2"},
+		{&r.partitions, "SELECT table_name, partition_name, partition_method, partition_expression, partition_description, subpartition_name" +
+			in("partitions", "table_schema") + " AND partition_name IS NOT NULL ORDER BY partition_ordinal_position"},
+		{&r.triggers, "SELECT event_object_table" + in("triggers", "event_object_schema")},
+		{&r.constraints, "SELECT constraint_name" + in("table_constraints", "table_schema") + " AND constraint_type IN ('FOREIGN KEY', 'CHECK')"},
 	} {
-		rows, err := s.all(ctx, query)
+		rows, err := s.all(ctx, part.query)
 		if err != nil {
 			return r, err
 		}
-		*into = byTable{}
+		*part.into = byTable{}
 		for _, row := range rows {
-			(*into)[row[0].Str()] = append((*into)[row[0].Str()], row[1:])
+			(*part.into)[row[0].Str()] = append((*part.into)[row[0].Str()], row[1:])
 		}
 	}
 	return r, nil
