@@ -54,8 +54,12 @@ func (t *Target) Commit(ctx context.Context) error {
 	if !t.open {
 		return nil
 	}
-	t.open = false
-	if err := t.Session.Commit(ctx); err != nil {
+	return t.committed(t.Session.Commit(ctx))
+}
+
+// committed takes the answer to a commit.
+func (t *Target) committed(err error) error {
+	if t.open = false; err != nil {
 		return fmt.Errorf("commit on %s: %w", t.pool.Name, err)
 	}
 	return nil
@@ -69,13 +73,28 @@ func (t *Target) Rollback(ctx context.Context) error {
 
 // CommitSets writes and commits a transaction of its own.
 func (t *Target) CommitSets(ctx context.Context, sets ...dialect.WriteSet) error {
+	_, err := t.Finish(ctx, sets)
+	return err
+}
+
+// Finish writes a transaction's last sets, if it has any, and commits. refused says that the error is theirs, and not the commit's.
+func (t *Target) Finish(ctx context.Context, sets []dialect.WriteSet) (refused bool, err error) {
+	if len(sets) == 0 {
+		return false, t.Commit(ctx)
+	}
 	if err := t.Begin(ctx); err != nil {
-		return err
+		return true, err
+	}
+	if finisher, able := t.Session.(dialect.Finisher); able {
+		if refused, err = finisher.Finish(ctx, sets); refused {
+			return true, err
+		}
+		return false, t.committed(err)
 	}
 	if _, err := t.Session.Apply(ctx, sets); err != nil {
-		return err
+		return true, err
 	}
-	return t.Commit(ctx)
+	return false, t.Commit(ctx)
 }
 
 // Read runs work, which reads through the session, and runs it again if DDL has

@@ -144,6 +144,12 @@ type Pipeliner interface {
 	AskLast(ctx context.Context, statements ...Statement) ([][]string, error)
 }
 
+// Finisher is a session that sends a transaction's last sets together with its commit.
+type Finisher interface {
+	// Finish is Apply and then Commit, for sets that generate nothing. refused says that the error is Apply's: the transaction is then still to be rolled back.
+	Finish(ctx context.Context, sets []WriteSet) (refused bool, err error)
+}
+
 // Caller is a session of a database with stored procedures.
 type Caller interface {
 	// Procedure reads a procedure's parameters from the catalogue; names match as in Describe.

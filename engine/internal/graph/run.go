@@ -116,7 +116,7 @@ func (e *execution) run(ctx context.Context) error {
 		return err
 	}
 	faultpoint.Reach(faultpoint.SnapshotTaken)
-	err := e.each(ctx, (*step).finish)
+	err := e.finish(ctx)
 	if fault.Is(err, fault.BadData) { // A row may lack its parent only because DDL has hidden that from the snapshot.
 		return cmp.Or(e.request.Env.Run.ConfirmReads(ctx), err)
 	}
@@ -128,6 +128,23 @@ func (e *execution) run(ctx context.Context) error {
 	}
 	faultpoint.Reach(faultpoint.RowsWritten)
 	return e.each(ctx, (*step).publish)
+}
+
+// finish moves every row.
+func (e *execution) finish(ctx context.Context) error {
+	var lastInput *step
+	for _, node := range e.graph.Nodes {
+		if s := e.steps[node]; s.source != nil && !s.idle {
+			lastInput = s
+		}
+	}
+	return e.each(ctx, func(s *step, ctx context.Context) error {
+		err := s.finish(ctx)
+		if err == nil && s == lastInput {
+			e.request.Env.Run.EndOfReads(ctx)
+		}
+		return err
+	})
 }
 
 // arrange shapes the mirrored tables, and finds out which operators have work. A pass with stand-ins runs no DDL.

@@ -59,22 +59,16 @@ func (r *Run) commit(ctx context.Context, receipt receipts.Receipt) error {
 	if err := payer.Bill(ctx, &sets, &due); err != nil {
 		return err
 	}
-	if err := r.record(ctx, &sets, receipt); err != nil {
+	if err := r.decide(ctx, &sets, receipt); err != nil {
 		return err
-	}
-	if r.decider != nil {
-		faultpoint.Reach(faultpoint.BeforeDecidingCommit)
-		if err := r.decider.Commit(ctx); err != nil {
-			return err
-		}
 	}
 	r.Decided = receipt.Done
 	faultpoint.Reach(faultpoint.DecidingCommitted)
 	return payer.PayDue(ctx, &due)
 }
 
-// record writes the receipts and the state. After a run's last rows, it ends the snapshots meanwhile.
-func (r *Run) record(ctx context.Context, sets *store.Sets, receipt receipts.Receipt) error {
+// decide commits the deciding connection with the receipts and the state. After a run's last rows, it ends the snapshots meanwhile.
+func (r *Run) decide(ctx context.Context, sets *store.Sets, receipt receipts.Receipt) error {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	if receipt.Done {
@@ -85,5 +79,6 @@ func (r *Run) record(ctx context.Context, sets *store.Sets, receipt receipts.Rec
 	}
 	r.receipts.Write(sets, receipt)
 	r.state.Write(sets, receipt.Done)
-	return store.NotTheData(sets.Apply(ctx, r.decider))
+	faultpoint.Reach(faultpoint.BeforeDecidingCommit)
+	return sets.Commit(ctx, r.decider)
 }

@@ -122,6 +122,9 @@ func (r *Run) ClaimState(ctx context.Context, name string) (bool, error) {
 // ConfirmReads fails if DDL has falsified any row that was read so far.
 func (r *Run) ConfirmReads(ctx context.Context) error { return r.readers.Confirm(ctx) }
 
+// EndOfReads says that the inputs have ended, so that ConfirmReads can be prepared beside the last writes.
+func (r *Run) EndOfReads(ctx context.Context) { r.readers.ConfirmAhead(ctx) }
+
 // States lists all that the project keeps between runs. SetState may follow for any name, if there is one.
 func (r *Run) States(ctx context.Context) ([]state.Entry, error) { return r.state.All(ctx) }
 

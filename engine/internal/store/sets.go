@@ -35,6 +35,18 @@ func (s *Sets) Apply(ctx context.Context, target *conn.Target) error {
 	return err
 }
 
+// Commit writes the sets as the last of the target's transaction, and commits it. A deferred constraint that fails then is still the data's fault.
+func (s *Sets) Commit(ctx context.Context, target *conn.Target) error {
+	if s.Err != nil {
+		return NotTheData(s.Err)
+	}
+	refused, err := target.Finish(ctx, s.List)
+	if refused {
+		return NotTheData(err)
+	}
+	return err
+}
+
 // NotTheData keeps an error in Millrace's own bookkeeping from being blamed on a payload.
 // A duplicate receipt or reject means that another run got there first, which the next attempt will see.
 func NotTheData(err error) error {

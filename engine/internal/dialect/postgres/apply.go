@@ -18,49 +18,62 @@ const bulkBytes = 256 << 10
 
 // Apply implements dialect.Session. Consecutive sets that need no COPY share a round trip.
 func (s *session) Apply(ctx context.Context, sets []dialect.WriteSet) ([]dialect.Written, error) {
-	written, calls := make([]dialect.Written, len(sets)), make([]*call, len(sets))
-	var pipeline []*call
-	inserted := 0
+	w, err := s.beginWrites(ctx, sets)
+	if err == nil && len(w.unsent) > 0 {
+		err = s.send(ctx, w.unsent...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.grown(w.inserted)
+	for i, c := range w.calls {
+		if c == nil {
+			continue
+		}
+		if w.written[i].Affected = c.affected; len(sets[i].Generate) > 0 && w.written[i].Generated[0].Len() != sets[i].Rows {
+			return nil, fault.New(fault.BadData, "a trigger or rule on %s kept a row out, so it has no key", sets[i].Table.Name)
+		}
+	}
+	return w.written, nil
+}
+
+// writes are sets on their way, each with its result and, unless it is copied, its call.
+type writes struct {
+	written []dialect.Written
+	calls   []*call
+	// unsent follow the last COPY.
+	unsent   []*call
+	inserted int
+}
+
+// beginWrites sends the sets as far as the last that needs a COPY.
+func (s *session) beginWrites(ctx context.Context, sets []dialect.WriteSet) (w writes, err error) {
+	w.written, w.calls = make([]dialect.Written, len(sets)), make([]*call, len(sets))
 	for i, set := range sets {
 		switch {
 		case set.Rows == 0:
 			continue
 		case set.Operation != dialect.Insert:
-			calls[i] = changeCall(set)
-			pipeline = append(pipeline, s.despiteStatistics(set.Table, set.Where, calls[i])...)
+			w.calls[i] = changeCall(set)
+			w.unsent = append(w.unsent, s.despiteStatistics(set.Table, set.Where, w.calls[i])...)
 			continue
 		}
-		inserted += set.Rows
-		pipeline = append(pipeline, advanceSequences(set)...)
+		w.inserted += set.Rows
+		w.unsent = append(w.unsent, advanceSequences(set)...)
 		if !copies(set) {
-			calls[i], written[i].Generated = insertCall(set)
-			pipeline = append(pipeline, calls[i])
+			w.calls[i], w.written[i].Generated = insertCall(set)
+			w.unsent = append(w.unsent, w.calls[i])
 			continue
 		}
-		var err error
-		if written[i].Generated, err = s.drawKeys(ctx, &set, pipeline); err != nil {
-			return nil, err
+		if w.written[i].Generated, err = s.drawKeys(ctx, &set, w.unsent); err != nil {
+			return w, err
 		}
-		if written[i].Affected, err = s.copyIn(ctx, set); err != nil {
-			return nil, err
+		if w.written[i].Affected, err = s.copyIn(ctx, set); err != nil {
+			return w, err
 		}
-		pipeline = nil
+		w.unsent = nil
 	}
-	if len(pipeline) > 0 {
-		if err := s.send(ctx, pipeline...); err != nil {
-			return nil, err
-		}
-	}
-	s.grown(inserted)
-	for i, c := range calls {
-		if c == nil {
-			continue
-		}
-		if written[i].Affected = c.affected; len(sets[i].Generate) > 0 && written[i].Generated[0].Len() != sets[i].Rows {
-			return nil, fault.New(fault.BadData, "a trigger or rule on %s kept a row out, so it has no key", sets[i].Table.Name)
-		}
-	}
-	return written, nil
+	return w, nil
 }
 
 // copies chooses COPY. Generated keys are then drawn ahead, which is only right

@@ -67,7 +67,8 @@ type call struct {
 	describe bool
 	fields   []pgconn.FieldDescription
 
-	affected int64
+	affected  int64
+	succeeded bool
 }
 
 // send runs the pending statements and then calls, in one round trip.
@@ -136,7 +137,7 @@ func (c *call) receive(pipeline *pgconn.Pipeline) error {
 		}
 	}
 	tag, err := reader.Close()
-	c.affected = tag.RowsAffected()
+	c.affected, c.succeeded = tag.RowsAffected(), err == nil
 	return err
 }
 

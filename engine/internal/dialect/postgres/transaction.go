@@ -103,7 +103,23 @@ func (s *session) CheckDeferred(ctx context.Context) error {
 }
 
 // Commit implements dialect.Session.
-func (s *session) Commit(ctx context.Context) error {
+func (s *session) Commit(ctx context.Context) error { return s.commitAfter(ctx) }
+
+// Finish implements dialect.Finisher.
+func (s *session) Finish(ctx context.Context, sets []dialect.WriteSet) (refused bool, _ error) {
+	w, err := s.beginWrites(ctx, sets)
+	if err == nil && s.writesInSnapshot { // the commit's check must see their locks
+		err, w.unsent = s.send(ctx, w.unsent...), nil
+	}
+	if err != nil {
+		return true, err
+	}
+	err = s.commitAfter(ctx, w.unsent...)
+	return len(w.unsent) > 0 && !w.unsent[len(w.unsent)-1].succeeded && !fault.Is(err, fault.OutcomeUnknown), err
+}
+
+// commitAfter sends calls and the commit, which the server skips if one of them fails.
+func (s *session) commitAfter(ctx context.Context, calls ...*call) error {
 	s.inTx = false
 	if err := s.Flush(); err != nil {
 		return err
@@ -111,7 +127,7 @@ func (s *session) Commit(ctx context.Context) error {
 	if s.conn.TxStatus() == 'E' {
 		return errors.New("the transaction failed earlier and cannot commit")
 	}
-	if s.conn.TxStatus() == 'I' && !s.conn.IsClosed() { // BEGIN is still pending
+	if len(calls) == 0 && s.conn.TxStatus() == 'I' && !s.conn.IsClosed() { // BEGIN is still pending
 		s.pending = nil
 		return nil
 	}
@@ -124,7 +140,7 @@ func (s *session) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	err := s.send(ctx, &call{sql: "COMMIT"})
+	err := s.send(ctx, append(calls, &call{sql: "COMMIT"})...)
 	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && (!refused || fault.Is(err, fault.Unavailable)) {
 		return fault.New(fault.OutcomeUnknown, "the answer to COMMIT was lost: %w", err)
 	}

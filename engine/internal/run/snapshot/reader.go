@@ -221,6 +221,21 @@ func (r *Reader) confirm(ctx context.Context) error {
 	return r.check(ctx)
 }
 
+// confirmAhead starts a check, whose success spares the next. Every later call waits for it.
+func (r *Reader) confirmAhead(ctx context.Context) {
+	r.mutex.Lock()
+	if !r.unchecked || r.live != nil {
+		r.mutex.Unlock()
+		return
+	}
+	go func() {
+		defer r.mutex.Unlock()
+		if err := fault.Catch(func() error { return r.check(ctx) }); err != nil {
+			r.snapshot.broken, r.snapshot.failure = true, err
+		}
+	}()
+}
+
 // Match looks rows up as the snapshot sees them.
 func (r *Reader) Match(ctx context.Context, match dialect.Match) (dialect.Matches, error) {
 	r.mutex.Lock()

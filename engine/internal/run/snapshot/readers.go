@@ -58,6 +58,13 @@ func (s *Readers) Confirm(ctx context.Context) error {
 	return nil
 }
 
+// ConfirmAhead begins what Confirm does, and returns at once. Confirm is still due, and reports what it has found.
+func (s *Readers) ConfirmAhead(ctx context.Context) {
+	for _, reader := range s.opened {
+		reader.confirmAhead(ctx)
+	}
+}
+
 // Close ends the snapshots. Only trusted sessions go back to their pools.
 func (s *Readers) Close(ctx context.Context, trusted bool) {
 	for _, reader := range s.opened {
