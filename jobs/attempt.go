@@ -33,8 +33,8 @@ type attempt struct {
 	project   *engine.Project
 	log       zerolog.Logger
 	run       int64
-	carrier   int64 // the River job
-	fence     uuid.UUID
+	carrier   int64    // the River job
+	fence     [16]byte // a UUID, as the driver sends it without a detour through text
 	began     time.Time
 
 	runState
@@ -73,6 +73,7 @@ func (c *claim) fields() []any {
 // fence, and removes the River job with it; what it returns to River matters
 // only if that failed, and then the reaper takes the run over.
 func (w *Worker) work(riverCtx context.Context, workspace *engine.Workspace, project *engine.Project, run, carrier int64) error {
+	growStack(0)
 	ctx, interrupt := context.WithCancelCause(w.running)
 	defer interrupt(nil)
 	defer context.AfterFunc(riverCtx, func() {

@@ -60,11 +60,7 @@ type Request struct {
 // Expand writes nothing. For a run, it answers from memory while neither catalogue has changed.
 func (s *Settings) Expand(ctx context.Context, request Request) (*Expansion, error) {
 	found := &survey{Settings: s, run: request.Run, view: request.View, from: s.From.In(request.Arguments), to: s.To.In(request.Arguments)}
-	for _, p := range s.patterns() {
-		if p.schema == nil {
-			request.View.Watch(found.from, p.name.Schema)
-		}
-	}
+	request.View.Watch(found.from, s.namedSchemas()...)
 	version, err := request.View.Version(ctx, found.from, found.to)
 	if err != nil {
 		return nil, err

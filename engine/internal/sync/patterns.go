@@ -22,13 +22,19 @@ type pattern struct {
 }
 
 func parsePattern(text string) pattern {
-	rest, excludes := strings.CutPrefix(strings.TrimSpace(text), "!")
-	name := dialect.ParseName(rest)
+	name, excludes := nameInPattern(text)
 	return pattern{text: text, excludes: excludes, name: name, schema: wildcards(name.Schema), table: wildcards(name.Table)}
 }
 
+func nameInPattern(text string) (_ dialect.Name, excludes bool) {
+	rest, excludes := strings.CutPrefix(strings.TrimSpace(text), "!")
+	return dialect.ParseName(rest), excludes
+}
+
+func hasWildcards(part string) bool { return strings.ContainsAny(part, "*?") }
+
 func wildcards(part string) *regexp.Regexp {
-	if !strings.ContainsAny(part, "*?") {
+	if !hasWildcards(part) {
 		return nil
 	}
 	return names.Wildcards(part)
@@ -76,6 +82,16 @@ func (s *Settings) patterns() []pattern {
 		patterns = append(patterns, parsePattern("*"))
 	}
 	return patterns
+}
+
+// namedSchemas lists those that the patterns spell out. Every run asks, so it compiles none.
+func (s *Settings) namedSchemas() (schemas []string) {
+	for _, text := range s.Tables {
+		if name, _ := nameInPattern(text); !hasWildcards(name.Schema) {
+			schemas = append(schemas, name.Schema)
+		}
+	}
+	return schemas
 }
 
 // choose returns the entries that the patterns select. It refuses a pattern that matches none.
