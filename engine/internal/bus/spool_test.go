@@ -95,3 +95,16 @@ func TestSpoolWithoutADiskSaysWhatToDo(t *testing.T) {
 	var sorter Sorter
 	require.ErrorContains(t, sorter.Add([]byte("k"), nil), "set TMPDIR")
 }
+
+func TestSpoolCountsMemoryThatColumnsShareOnce(t *testing.T) {
+	wide := StringValue(strings.Repeat("x", 1000))
+	schema := Schema{{Name: "a", Type: String}, {Name: "b", Type: String}, {Name: "c", Type: String}}
+	row := &Batch{Schema: schema, Vectors: []*Vector{VectorOf(wide), VectorOf(wide), VectorOf(wide)}, Rows: 1}
+	limitMemory(t, 7000)
+	var spool Spool
+	defer spool.Close()
+	for range 3 {
+		require.NoError(t, spool.Add(Decode(schema, row.EncodeRow(nil, 0))))
+	}
+	require.Len(t, spool.held, 2)
+}

@@ -13,8 +13,7 @@ func (c Config) MayTakeTurns() bool {
 	m := c.Model
 	root, settings := m.Root, m.Spec
 	addsOnly := len(m.Tables) == 1 && !root.LooksUp && !root.Prunes && !root.Translates() && !c.Truncates && len(settings.Pre)+len(settings.Post) == 0
-	cutsAnywhere := settings.BatchSize == 0 && m.Grouping.WholeSourceRow == nil
-	return c.mayLift() && exec.MayStream(m, c.Target) && addsOnly && cutsAnywhere && !settings.Rebuilds() && !m.IsCreated(root)
+	return c.mayLift() && exec.MayStream(m, c.Target) && addsOnly && settings.BatchSize == 0 && !settings.Rebuilds() && !m.IsCreated(root)
 }
 
 // BeginTurns reports whether Turn may be called. It precedes the output's rows.
@@ -24,7 +23,7 @@ func (o *Output) BeginTurns(ctx context.Context) (bool, error) {
 	}
 	may, err := o.config.MayLock(ctx)
 	if may {
-		o.start.inTurns = true
+		o.start.inTurns, o.pass.worksAhead = true, false
 		o.pass.writer.AllowStreaming()
 	}
 	return may, err
@@ -32,6 +31,5 @@ func (o *Output) BeginTurns(ctx context.Context) (bool, error) {
 
 // Turn writes rows that each are a record, and keeps none of them in memory.
 func (o *Output) Turn(ctx context.Context, rows *bus.Batch) error {
-	o.pass.worksAhead = false
 	return o.input.AddWhole(rows, func(chunk *records.Chunk) error { return o.pass.submit(ctx, chunk) })
 }

@@ -81,10 +81,13 @@ func (s *session) Version(ctx context.Context, _ ...string) (string, error) {
 	return s.text(ctx, versionSQL)
 }
 
+// members lists the OIDs of the table c and its partitions.
+const members = `CASE WHEN c.relkind = 'p' THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) ELSE ARRAY[c.oid] END`
+
 // family matches the asked tables and their partitions. In the queries that use it, a row starts with the OID of the asked table.
 // The server cannot tell how many there are, so OFFSET 0 holds it to a look-up for each where it might choose a scan for each.
 const family = `(SELECT c.oid AS root, member.oid, member.oid <> c.oid AS partition FROM pg_class c,
-	unnest(CASE WHEN c.relkind = 'p' THEN ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)) ELSE ARRAY[c.oid] END) member (oid)
+	unnest(` + members + `) member (oid)
 	WHERE c.oid = ` + asked + `) family JOIN pg_class own ON own.oid = family.oid`
 
 const ownConstraints = ` CROSS JOIN LATERAL (SELECT * FROM pg_constraint WHERE conrelid = own.oid OFFSET 0) k`

@@ -27,12 +27,15 @@ func TestATableThatLooksEmptyIsNotComparedRowByKey(t *testing.T) {
 	t.Parallel()
 	const rows, keys = 2000, 300
 	for name, create := range map[string]func(testing.TB) string{"postgres": testdb.Postgres, "postgres18": testdb.Postgres18} {
-		for _, index := range []string{"", ", PRIMARY KEY (a, b)"} {
-			t.Run(name+index, func(t *testing.T) {
+		const plain, partitioned = ") WITH (autovacuum_enabled = off)", ") PARTITION BY LIST (a); CREATE TABLE p PARTITION OF t DEFAULT WITH (autovacuum_enabled = off)"
+		for kind, rest := range map[string]string{
+			"plain": plain, "indexed": ", PRIMARY KEY (a, b)" + plain, "partitioned": partitioned, "partitioned and indexed": ", PRIMARY KEY (a, b)" + partitioned,
+		} {
+			t.Run(name+" "+kind, func(t *testing.T) {
 				t.Parallel()
 				ctx, location := t.Context(), create(t)
 				fill := fmt.Sprintf("INSERT INTO t SELECT 'x', ROW(n::text)::counted, repeat('y', 500) FROM generate_series(1, %d) n", rows)
-				testdb.Exec(t, location, countedKeys+"CREATE TABLE t (a text, b counted, c text"+index+") WITH (autovacuum_enabled = off)")
+				testdb.Exec(t, location, countedKeys+"CREATE TABLE t (a text, b counted, c text"+rest)
 				testdb.Exec(t, location, "BEGIN; "+fill+"; ROLLBACK; ANALYZE t; "+fill)
 				session, err := postgres.Dialect{}.Connect(ctx, location, dialect.Options{})
 				require.NoError(t, err)

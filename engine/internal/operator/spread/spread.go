@@ -60,7 +60,7 @@ func (o *Output) Schema(port string) bus.Schema { return operator.PortSchema(o.S
 
 // Push implements operator.Operator.
 func (o *Output) Push(ctx context.Context, _ int, batch *bus.Batch) error {
-	if batch.Origins != nil && !batch.RowPerRecord { // a turn could end within a record
+	if !records.EachRowIsRecord(o.Specimen, batch) { // a turn could end within a record
 		if err := o.turns.stop(); err != nil {
 			return err
 		}

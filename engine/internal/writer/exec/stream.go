@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/conn"
 	"github.com/millrace/millrace/engine/internal/dialect"
@@ -33,9 +31,11 @@ func (w *Writer) announceInserts(t *trial) {
 	var sets []dialect.WriteSet
 	for _, r := range t.attempt.Tables {
 		table := r.Table
-		if at := slices.IndexFunc(table.Fields, func(f *model.Field) bool { return f.Drawn }); at >= 0 && r.Len() > 0 {
+		if table.Spec.NewKeys() && table.Generated != model.None && r.Len() > 0 {
 			cells := r.CellsOf(bus.Sequence(len(table.Fields)), bus.Sequence(r.Len()))
-			sets = append(sets, dialect.WriteSet{Table: table.Info, Method: w.session.method, Rows: r.Len(), Set: cells, Generate: table.ColumnsOf([]int{at})})
+			sets = append(sets, dialect.WriteSet{
+				Table: table.Info, Method: w.session.method, Rows: r.Len(), Set: cells, Generate: table.KeyColumns[table.Generated : table.Generated+1],
+			})
 		}
 	}
 	w.session.target.Session.(dialect.Streamer).Expect(sets)

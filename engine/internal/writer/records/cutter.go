@@ -35,11 +35,15 @@ func newCutter(m *model.Model) *cutter {
 	return c
 }
 
+// EachRowIsRecord reports that a batch can be cut anywhere, without a look at its rows.
+func EachRowIsRecord(m *model.Model, batch *bus.Batch) bool {
+	return len(m.Root.Children) == 0 && (batch.RowPerRecord || batch.Origins == nil && m.Grouping.WholeSourceRow == nil)
+}
+
 func (c *cutter) add(batch *bus.Batch, take func(*Chunk) error) error {
-	eachRowIsRecord := len(c.model.Root.Children) == 0 && (batch.RowPerRecord || batch.Origins == nil && c.model.Grouping.WholeSourceRow == nil)
 	// A commit, and a check of deferred constraints, come after a full batch however the input was cut.
 	anySize := c.limit == 0 && c.model.Spec.CommitsOnce() && !c.model.Spec.Rejects()
-	if eachRowIsRecord && anySize && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/16 {
+	if EachRowIsRecord(c.model, batch) && anySize && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/16 {
 		return take(c.chunkOfRows(batch))
 	}
 	for row := range batch.Rows {
