@@ -21,7 +21,7 @@ type Spool struct {
 // Add keeps a batch.
 func (s *Spool) Add(b *Batch) error {
 	s.schema = b.Schema
-	if s.bytes += b.heldBytes(); s.bytes <= SpoolMemory {
+	if s.bytes += b.HeldBytes(); s.bytes <= SpoolMemory {
 		s.held = append(s.held, b)
 		return nil
 	}
@@ -30,17 +30,6 @@ func (s *Spool) Add(b *Batch) error {
 		s.scratch = b.EncodeRow(s.scratch, row)
 	}
 	return s.disk.write(s.scratch)
-}
-
-// heldBytes is about the memory that a batch keeps alive. Its columns may share theirs, with each other and with rows that it lacks.
-func (b *Batch) heldBytes() int {
-	size, counted := b.originBytes()+8*b.Rows*len(b.Vectors), map[*byte]bool{}
-	for _, v := range b.Vectors {
-		if len(v.data) > 0 && !counted[&v.data[0]] {
-			size, counted[&v.data[0]] = size+len(v.data), true
-		}
-	}
-	return size
 }
 
 // All yields the batches as they were added. It may be called again.

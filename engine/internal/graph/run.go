@@ -116,7 +116,9 @@ func (e *execution) run(ctx context.Context) error {
 		return err
 	}
 	faultpoint.Reach(faultpoint.SnapshotTaken)
-	err := e.finish(ctx)
+	checking, stop := context.WithCancel(ctx)
+	defer stop() // a failure does not wait for a check of the reads
+	err := e.finish(ctx, func() { e.request.Env.Run.EndOfReads(checking) })
 	if fault.Is(err, fault.BadData) { // A row may lack its parent only because DDL has hidden that from the snapshot.
 		return cmp.Or(e.request.Env.Run.ConfirmReads(ctx), err)
 	}
@@ -130,8 +132,8 @@ func (e *execution) run(ctx context.Context) error {
 	return e.each(ctx, (*step).publish)
 }
 
-// finish moves every row.
-func (e *execution) finish(ctx context.Context) error {
+// finish moves every row, and calls allRead once the last input has ended.
+func (e *execution) finish(ctx context.Context, allRead func()) error {
 	var lastInput *step
 	for _, node := range e.graph.Nodes {
 		if s := e.steps[node]; s.source != nil && !s.idle {
@@ -141,7 +143,7 @@ func (e *execution) finish(ctx context.Context) error {
 	return e.each(ctx, func(s *step, ctx context.Context) error {
 		err := s.finish(ctx)
 		if err == nil && s == lastInput {
-			e.request.Env.Run.EndOfReads(ctx)
+			allRead()
 		}
 		return err
 	})

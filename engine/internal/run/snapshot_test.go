@@ -104,6 +104,23 @@ func TestATableThatIsFirstReadLateIsCheckedBeforeAnyCommit(t *testing.T) {
 	require.Empty(t, testdb.Rows(t, p.target, "SELECT n FROM keyed WHERE body IS NULL LIMIT 1"))
 }
 
+func TestATableThatIsRewrittenBeforeItsTurnFailsTheRun(t *testing.T) {
+	p := postgresPair(t)
+	testdb.Exec(t, p.source, "CREATE TABLE log (n int PRIMARY KEY, body text); INSERT INTO log VALUES (7, 'read')")
+	operators := []string{
+		"first: {input_table: {connection: source, table: log}}", "logged: {from: first, output_sql: {" + intoCopies + "}}",
+		"second: {input_table: {connection: source, table: items, columns: [n, body]}}", "out: {from: second, output_sql: {" + intoKeyed + "}}",
+	}
+	p.afterReading(func() { testdb.Exec(t, p.source, rewrite) })
+	_, err := p.Try(operators...)
+	require.ErrorContains(t, err, "items was rewritten")
+	require.Equal(t, engine.TryAgain, engine.Classify(err))
+	p.requireRows("copies")
+
+	p.Run(operators...)
+	p.requireRows("keyed", "1|a", "2|b", "3|c")
+}
+
 func TestALookUpSeesARewrittenTable(t *testing.T) {
 	for _, source := range []string{"table: items", "query: 'SELECT n, body FROM listed()'"} {
 		t.Run(source, func(t *testing.T) {

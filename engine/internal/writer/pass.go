@@ -189,7 +189,8 @@ func (p *pass) handOn(ctx context.Context, result exec.Result) error {
 	chunk := result.Chunk
 	good := chunk.Rows
 	if cmp.Or(result.Causes...) != nil {
-		var goodRecords, badRecords []int
+		goodRecords := make([]int, 0, chunk.Len())
+		var badRecords []int
 		var causes bus.Vector
 		for record, cause := range result.Causes {
 			if cause == nil {

@@ -299,6 +299,8 @@ func (r *Reader) endSnapshot(ctx context.Context, trusted bool) {
 }
 
 func (r *Reader) close(ctx context.Context, trusted bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	r.endSnapshot(ctx, trusted)
 	for _, s := range r.streams {
 		s.forget()

@@ -61,15 +61,19 @@ func (s *Readers) Confirm(ctx context.Context) error {
 // ConfirmAhead begins what Confirm does, and returns at once. Confirm is still due, and reports what it has found.
 func (s *Readers) ConfirmAhead(ctx context.Context) {
 	for _, reader := range s.opened {
-		reader.confirmAhead(ctx)
+		if s.owns(reader) {
+			reader.confirmAhead(ctx)
+		}
 	}
 }
 
 // Close ends the snapshots. Only trusted sessions go back to their pools.
 func (s *Readers) Close(ctx context.Context, trusted bool) {
 	for _, reader := range s.opened {
-		if s.Borrowed == nil || reader != s.Borrowed.Reader {
+		if s.owns(reader) {
 			reader.close(ctx, trusted)
 		}
 	}
 }
+
+func (s *Readers) owns(reader *Reader) bool { return s.Borrowed == nil || reader != s.Borrowed.Reader }

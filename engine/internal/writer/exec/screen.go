@@ -52,9 +52,11 @@ func (s *screen) try(ctx context.Context, on session, t *trial, r *plan.Rows, sh
 		return nil
 	}
 	return on.within(ctx, func(ctx context.Context) error {
+		known := len(table.constraints)
 		if err := s.learn(ctx, screener, r.Table); err != nil {
 			return err
 		}
+		t.learned = t.learned || len(table.constraints) > known && !table.constraints[known].Unique
 		if err := table.markBreaches(ctx, screener, a.To, r, shapes); err != nil {
 			return err
 		}

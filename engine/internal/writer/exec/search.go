@@ -71,7 +71,11 @@ func (s *search) found() {
 	}
 }
 
+// foresees says that refusals like the last will from now on be found before the server sees the rows.
+func (s *search) foresees() { s.window = bus.BatchRows }
+
 // widen says that bad records before to were found without a search, as the next ones probably will be. The attempt is made again.
 func (s *search) widen(to int) {
-	s.window, s.size, s.suspectEnd, s.blamed = bus.BatchRows, to-s.from, 0, none
+	s.foresees()
+	s.size, s.suspectEnd, s.blamed = to-s.from, 0, none
 }

@@ -27,8 +27,8 @@ type trial struct {
 	// findsDuplicates lets the screen judge by unique indexes. twins holds such verdicts of the attempt before.
 	findsDuplicates bool
 	twins           twins
-	// screened is true once the screen has found some of its records bad.
-	screened bool
+	// screened is true once the screen has found some of its records bad, and learned once it has a new constraint to try all rows against.
+	screened, learned bool
 	// streams is true where its inserts do not wait for the target's answer, and final where it also has no savepoint.
 	streams, final bool
 }

@@ -151,6 +151,9 @@ func (w *Writer) write(ctx context.Context, prepared *Prepared, written func(*tr
 		if failure := w.failure(work, from, to); failure != nil {
 			return result, failure // however the attempt ended: the next one would pass over that record
 		}
+		if t.learned {
+			w.search.foresees()
+		}
 		switch {
 		case err == nil:
 			result.Filled = appendVectors(result.Filled, filled)

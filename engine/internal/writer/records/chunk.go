@@ -39,8 +39,8 @@ func (c *Chunk) RowsOf(record int) *bus.Batch {
 
 // Take returns those records, in that order.
 func (c *Chunk) Take(records []int) *Chunk {
-	taken := &Chunk{}
-	var rows []int
+	taken := &Chunk{Starts: make([]int, 0, len(records)+1), ordinals: make([]int64, 0, len(records))}
+	rows := make([]int, 0, len(records))
 	for _, record := range records {
 		taken.Starts, taken.ordinals = append(taken.Starts, len(rows)), append(taken.ordinals, c.Ordinal(record))
 		for row := c.Starts[record]; row < c.Starts[record+1]; row++ {

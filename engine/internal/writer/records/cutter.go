@@ -23,6 +23,8 @@ type cutter struct {
 	cut     int64
 	pending *bus.Builder
 	starts  []int
+	// half, unless nil, is the first half of a chunk. Nothing else is then pending.
+	half *bus.Batch
 	// key is that of the last row's record, and unplaced that row's Grouping.Unplaced columns.
 	key, unplaced, scratch []byte
 }
@@ -41,11 +43,35 @@ func EachRowIsRecord(m *model.Model, batch *bus.Batch) bool {
 }
 
 func (c *cutter) add(batch *bus.Batch, take func(*Chunk) error) error {
+	asItIs := EachRowIsRecord(c.model, batch) && c.limit == 0 && c.pending.Rows() == 0
 	// A commit, and a check of deferred constraints, come after a full batch however the input was cut.
-	anySize := c.limit == 0 && c.model.Spec.CommitsOnce() && !c.model.Spec.Rejects()
-	if EachRowIsRecord(c.model, batch) && anySize && c.pending.Rows() == 0 && batch.Rows >= bus.BatchRows/16 {
+	anySize := c.model.Spec.CommitsOnce() && !c.model.Spec.Rejects()
+	if asItIs && anySize && batch.Rows >= bus.BatchRows/16 {
 		return take(c.chunkOfRows(batch))
 	}
+	half, isHalf := c.half, asItIs && isHalfAChunk(batch)
+	c.half = nil
+	switch {
+	case half == nil && isHalf:
+		c.half = batch
+		return nil
+	case half == nil:
+		return c.addRows(batch, take)
+	case isHalf:
+		return take(c.chunkOfRows(bus.Join(half, batch)))
+	}
+	if err := c.addRows(half, take); err != nil {
+		return err
+	}
+	return c.addRows(batch, take)
+}
+
+// isHalfAChunk reports a batch as a database gives it, of which two can be joined without copying row by row.
+func isHalfAChunk(batch *bus.Batch) bool {
+	return batch.Rows == bus.BatchRows/2 && batch.Size() < bus.BatchBytes/2 && batch.HeldBytes() < bus.BatchBytes
+}
+
+func (c *cutter) addRows(batch *bus.Batch, take func(*Chunk) error) error {
 	for row := range batch.Rows {
 		begins := c.beginsRecord(batch, row)
 		if err := c.checkOneRoot(batch, row, begins); err != nil {
@@ -106,6 +132,10 @@ func (c *cutter) checkOneRoot(batch *bus.Batch, row int, begins bool) error {
 }
 
 func (c *cutter) flush(take func(*Chunk) error) error {
+	if half := c.half; half != nil {
+		c.half = nil
+		return take(c.chunkOfRows(half))
+	}
 	if len(c.starts) == 0 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/engine/internal/bus"
 	"github.com/millrace/millrace/engine/internal/writer/model"
 	"github.com/millrace/millrace/engine/internal/writer/records"
 	"github.com/millrace/millrace/engine/internal/writer/writertest"
@@ -33,6 +34,35 @@ func TestAFlaggedInputIsHeldOnlyWhereACommitCouldLoseARow(t *testing.T) {
 		require.Equal(t, streams, chunks > 0, settings)
 		require.NoError(t, input.Finish(count))
 		require.Equal(t, 3, chunks, settings)
+		input.Close()
+	}
+}
+
+func TestAnOutputThatRejectsGetsTheSameChunksHoweverItsInputIsCut(t *testing.T) {
+	const half, rows = bus.BatchRows / 2, 5 * bus.BatchRows / 2
+	schema := writertest.Rows(t, "id; 1").Schema
+	m := writertest.Bind(t, "on_error: reject, table: {name: t, create: if_missing, key: [id]}", model.Input{Schema: schema})
+	for _, cuts := range [][]int{{rows}, {half, half, half, half, half}, {half, 1, half, half - 1, half, half}, {half, half, half, 2 * half}} {
+		var sizes []int
+		var sent, taken int64
+		take := func(chunk *records.Chunk) error {
+			require.Equal(t, taken, chunk.First)
+			for record := range chunk.Len() {
+				require.Equal(t, taken, chunk.Rows.At(chunk.Starts[record], 0).Int())
+				taken++
+			}
+			sizes = append(sizes, chunk.Len())
+			return nil
+		}
+		input, builder := records.NewInput(m, records.Options{}), bus.NewBuilder(schema)
+		for _, size := range cuts {
+			for ; builder.Rows() < size; sent++ {
+				builder.Append(bus.Origin{}, bus.IntValue(sent))
+			}
+			require.NoError(t, input.Add(builder.Batch(), take))
+		}
+		require.NoError(t, input.Finish(take))
+		require.Equal(t, []int{bus.BatchRows, bus.BatchRows, half}, sizes, cuts)
 		input.Close()
 	}
 }
