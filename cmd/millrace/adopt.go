@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -41,13 +39,6 @@ func (c *adoptCommand) Run(app *App) error {
 		for _, owed := range result.Owed {
 			fmt.Fprintf(&done, "adopted the flags owed to %s.%s, rows: %d\n", owed.Connection, owed.Table, owed.Rows)
 		}
-		switch {
-		case failure != nil && done.Len() == 0:
-		case c.JSON:
-			err = printJSON(app.Stdout, result)
-		default:
-			_, err = fmt.Fprint(app.Stdout, cmp.Or(done.String(), "no cursor or owed flag is left to adopt\n"))
-		}
-		return errors.Join(failure, err)
+		return printChanges(app.Stdout, c.JSON, result, done.String(), "no cursor or owed flag is left to adopt\n", failure)
 	})
 }

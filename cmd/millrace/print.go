@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -17,6 +19,18 @@ func printJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// printChanges tells what a command has done, also where it went on to fail. It returns that failure.
+func printChanges[T any](out io.Writer, asJSON bool, result T, done, nothing string, failure error) (err error) {
+	switch {
+	case failure != nil && done == "":
+	case asJSON:
+		err = printJSON(out, result)
+	default:
+		_, err = fmt.Fprint(out, cmp.Or(done, nothing))
+	}
+	return errors.Join(failure, err)
 }
 
 // printTable aligns rows under a header. Control characters in data never reach the terminal.

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -45,13 +43,6 @@ func (c *resetCommand) Run(app *App) error {
 		for _, owed := range result.Owed {
 			fmt.Fprintf(&done, "forgot the flags owed to %s on another server, rows: %d\n", owed.Table, owed.Rows)
 		}
-		switch {
-		case failure != nil && done.Len() == 0:
-		case c.JSON:
-			err = printJSON(app.Stdout, result)
-		default:
-			_, err = fmt.Fprint(app.Stdout, cmp.Or(done.String(), "there is no cursor or first run to forget\n"))
-		}
-		return errors.Join(failure, err)
+		return printChanges(app.Stdout, c.JSON, result, done.String(), "there is no cursor or first run to forget\n", failure)
 	})
 }

@@ -66,6 +66,15 @@ func (db *Database) Check(ctx context.Context) ([]Finding, error) {
 
 func onNewTable(need dialect.Need) bool { return need.Table != nil && !exists(need.Table) }
 
+// lacks is false where the database cannot tell.
+func (db *Database) lacks(ctx context.Context, need dialect.Need) (bool, error) {
+	may, err := db.dialect.May(ctx, db.session, need)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return false, nil
+	}
+	return !may, err
+}
+
 func (db *Database) checkRights(ctx context.Context) ([]Finding, error) {
 	var lacking []dialect.Need
 	var named []string
@@ -74,11 +83,9 @@ func (db *Database) checkRights(ctx context.Context) ([]Finding, error) {
 		if onNewTable(need) || slices.Contains(named, words) {
 			continue
 		}
-		switch may, err := db.dialect.May(ctx, db.session, need); {
-		case errors.Is(err, errors.ErrUnsupported):
-		case err != nil:
+		if lacks, err := db.lacks(ctx, need); err != nil {
 			return nil, err
-		case !may:
+		} else if lacks {
 			lacking, named = append(lacking, need), append(named, words)
 		}
 	}
@@ -120,11 +127,9 @@ func (db *Database) lackingAfter(ctx context.Context, c change) (lacking []strin
 		if !onNewTable(need) || need.Name() != c.need.Name() || slices.Contains(lacking, string(need.Right)) {
 			continue
 		}
-		switch may, err := db.dialect.May(ctx, db.session, need); {
-		case errors.Is(err, errors.ErrUnsupported):
-		case err != nil:
+		if lacks, err := db.lacks(ctx, need); err != nil {
 			return nil, err
-		case !may:
+		} else if lacks {
 			lacking = append(lacking, string(need.Right))
 		}
 	}

@@ -2,7 +2,6 @@ package advice
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -110,8 +109,7 @@ func (db *Database) checkPending(ctx context.Context) ([]Finding, error) {
 // mayAll gives the benefit of the doubt where the database does not tell.
 func (db *Database) mayAll(ctx context.Context, needs []dialect.Need) (bool, error) {
 	for _, need := range needs {
-		may, err := db.dialect.May(ctx, db.session, need)
-		if !may && !errors.Is(err, errors.ErrUnsupported) {
+		if lacks, err := db.lacks(ctx, need); lacks || err != nil {
 			return false, err
 		}
 	}

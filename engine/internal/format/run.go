@@ -7,9 +7,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/bus"
 )
 
-// LongestFixedLine is the most characters that a line of fixed-width columns may have.
-const LongestFixedLine = 1 << 20
-
 // Run is what a path, a template or a file may know of the run that it is part of.
 type Run struct {
 	ID        int64

@@ -45,14 +45,9 @@ func (s *Settings) checkFixed(c Checker) {
 		if !column.Has("offset") {
 			column.Offset = end
 		}
-		switch end = column.Offset + column.Length; {
-		case !column.Has("length"):
-			c.Errorf(entry.Pos, "%s needs a length, as in {length: 10}", entry.Key)
-		case max(column.Offset, column.Length, end) > format.LongestFixedLine:
-			c.Errorf(entry.Pos, "a line has at most %d characters", format.LongestFixedLine)
-		case utf8.RuneCountInString(column.Pad) != 1:
-			c.Errorf(column.At("pad"), "pad must be one character")
-		case column.Format != "" && isNumberFormat(column.Format) && column.padChangesNumber():
+		end = column.Offset + column.Length
+		fixed := format.FixedColumn{Place: column.Place, Name: entry.Key, NameAt: entry.Pos, Offset: column.Offset, Length: column.Length, Pad: column.Pad}
+		if fixed.Check(c.Errorf) && column.Format != "" && isNumberFormat(column.Format) && column.padChangesNumber() {
 			c.Errorf(column.At("pad"), changedNumber, entry.Key, column.Pad)
 		}
 	}

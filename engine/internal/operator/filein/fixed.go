@@ -30,14 +30,8 @@ func (s *Settings) checkFixed(c *scope.Checker) {
 		}
 		end = column.Offset + column.Length
 		furthest = max(furthest, end)
-		switch {
-		case !column.Has("length"):
-			c.Errorf(entry.Pos, "%s needs a length, as in {length: 10}", entry.Key)
-		case max(column.Offset, column.Length, end) > format.LongestFixedLine:
-			c.Errorf(entry.Pos, "a line has at most %d characters", format.LongestFixedLine)
-		case utf8.RuneCountInString(column.Pad) != 1:
-			c.Errorf(column.At("pad"), "pad must be one character")
-		case column.padHidesDigits():
+		fixed := format.FixedColumn{Place: column.Place, Name: entry.Key, NameAt: entry.Pos, Offset: column.Offset, Length: column.Length, Pad: column.Pad}
+		if fixed.Check(c.Errorf) && column.padHidesDigits() {
 			c.Errorf(column.At("pad"), "the digits of a number in %s could not be told from pad %q; pad with zeros in front, or set type: string", entry.Key, column.Pad)
 		}
 	}
