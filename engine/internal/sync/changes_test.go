@@ -13,7 +13,7 @@ import (
 func TestTheRowsOfAnHeirStayOutOfItsParent(t *testing.T) {
 	const family = `CREATE TABLE parent (id int PRIMARY KEY, v text); CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (parent);
 		INSERT INTO parent VALUES (1, 'p'); INSERT INTO heir VALUES (1, 'h'), (2, 'h')`
-	inBothModes(t, postgres, sqlite, family, func(t *testing.T, s *story) {
+	inEachMode(t, postgres, sqlite, family, func(t *testing.T, s *story) {
 		s.run("p")
 		s.after("UPDATE parent SET v = upper(v)")
 		s.target.holds("SELECT * FROM parent", "1|P")
@@ -35,7 +35,7 @@ func TestAKeyThatChangesOnlyItsCaseArrives(t *testing.T) {
 			script := c.setup + "CREATE TABLE account (site int, login " + c.text + ", n int, PRIMARY KEY (site, login));" +
 				"CREATE TABLE post (id int PRIMARY KEY, site int, login " + c.text + ", FOREIGN KEY (site, login) REFERENCES account (site, login));" +
 				"INSERT INTO account VALUES (1, 'bob', 1), (1, 'cy', 1), (1, 'di', 1); INSERT INTO post VALUES (1, 1, 'bob')"
-			inBothModes(t, c.engine, c.engine, script, func(t *testing.T, s *story) {
+			inEachMode(t, c.engine, c.engine, script, func(t *testing.T, s *story) {
 				s.run("p")
 				s.after(`DELETE FROM post; UPDATE account SET login = 'Bob' WHERE login = 'bob'; UPDATE account SET login = 'CY', n = 2 WHERE login = 'cy';
 					INSERT INTO post VALUES (1, 1, 'Bob')`)
@@ -49,7 +49,7 @@ func TestAKeyThatChangesOnlyItsCaseArrives(t *testing.T) {
 
 func TestAWhereFollowsTheTablesThatItReads(t *testing.T) {
 	const more = `CREATE TABLE line (id integer PRIMARY KEY, invoice_id integer REFERENCES invoice); INSERT INTO line VALUES (1, 10), (2, 20)`
-	inBothModes(t, sqlite, sqlite, shop+more, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, shop+more, func(t *testing.T, s *story) {
 		s.set(`keys: new, overrides: {invoice: {where: 'customer_id IN (SELECT id FROM main."customer" WHERE active)'}}`)
 		const totals = "SELECT total FROM line LEFT JOIN invoice ON invoice.id = invoice_id"
 		s.run("p")
@@ -95,7 +95,7 @@ func TestArraysBecomeJSON(t *testing.T) {
 }
 
 func TestATableThatGetsAnotherKeyIsNotDoubled(t *testing.T) {
-	inBothModes(t, postgres, postgres, shop+"CREATE TABLE note (v text); INSERT INTO note VALUES ('x'), ('x')", func(t *testing.T, s *story) {
+	inEachMode(t, postgres, postgres, shop+"CREATE TABLE note (v text); INSERT INTO note VALUES ('x'), ('x')", func(t *testing.T, s *story) {
 		s.run("p")
 		s.source.exec("ALTER TABLE note ADD id serial PRIMARY KEY")
 		s.fails("p", "found by (no key), and now by (id)")
@@ -133,7 +133,7 @@ func TestADeleteOnItsWayIsNoFinding(t *testing.T) {
 }
 
 func TestARepairEmptiesOneTableButNotAll(t *testing.T) {
-	inBothModes(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
 		s.set("deletes: {mark: gone}")
 		s.run("p")
 		s.after("DELETE FROM invoice")
@@ -153,7 +153,7 @@ func TestARepairEmptiesOneTableButNotAll(t *testing.T) {
 func TestACascadeInTheTargetTakesNoRowThatTheSourceKeeps(t *testing.T) {
 	const script = `CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY, a_id int CONSTRAINT up REFERENCES a ON DELETE CASCADE);
 		INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1, 1), (2, 2)`
-	inBothModes(t, postgres, postgres, script, func(t *testing.T, s *story) {
+	inEachMode(t, postgres, postgres, script, func(t *testing.T, s *story) {
 		s.run("p")
 		s.set("overrides: {a: {where: id = 1}}")
 		s.fails("p", "ON DELETE CASCADE, and a has a where")

@@ -55,7 +55,7 @@ func TestASourceThatIsTheTargetIsRefused(t *testing.T) {
 }
 
 func TestAnEmptySourceDeletesNothing(t *testing.T) {
-	inBothModes(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
 		s.run("p")
 		s.source.exec("DROP TABLE invoice; DROP TABLE customer")
 		s.fails("p", "no longer has it")
@@ -91,7 +91,7 @@ func TestATableOutOfSightStopsTheRun(t *testing.T) {
 }
 
 func TestADroppedTargetTableIsLoadedAgain(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.run("p")
 		s.run("p")
 		s.target.exec("DROP TABLE customer CASCADE")
@@ -103,7 +103,7 @@ func TestADroppedTargetTableIsLoadedAgain(t *testing.T) {
 
 func TestDroppedSharedTablesAreLoadedAgainByEverySource(t *testing.T) {
 	const script = shop + "CREATE TABLE card (customer_id integer PRIMARY KEY REFERENCES customer (id), pin integer); INSERT INTO card VALUES (3, 33);"
-	inBothModes(t, sqlite, postgres, script, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, script, func(t *testing.T, s *story) {
 		s.other.exec(script + "UPDATE customer SET name = name || '2'; UPDATE card SET pin = 44")
 		s.set("keys: new")
 		s.run("p")
@@ -132,7 +132,7 @@ func TestADroppedTriggerIsRepairedAndTold(t *testing.T) {
 }
 
 func TestDryRunAndAllRows(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		dryRun := func() engine.Counts {
 			result, err := s.try(engine.Request{Project: "p", DryRun: true})
 			require.NoError(t, err)
@@ -154,7 +154,7 @@ func TestDryRunAndAllRows(t *testing.T) {
 }
 
 func TestAFirstLoadThatIsStoppedIsMadeAgain(t *testing.T) {
-	inBothModes(t, sqlite, mariadb, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, mariadb, shop, func(t *testing.T, s *story) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		_, err := s.workspace().Run(ctx, engine.Request{Project: "p", TableProgress: func(table string, _, _ int64) {
@@ -172,7 +172,7 @@ func TestAFirstLoadThatIsStoppedIsMadeAgain(t *testing.T) {
 }
 
 func TestALoadThatIsStoppedBeforeItsIndexesIsFinished(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop+"CREATE INDEX by_total ON invoice (total)", func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop+"CREATE INDEX by_total ON invoice (total)", func(t *testing.T, s *story) {
 		s.target.exec(`CREATE FUNCTION cut() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
 				IF current_query() LIKE '%by_total%' THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF; END $$;
 			CREATE EVENT TRIGGER cut ON ddl_command_start EXECUTE FUNCTION cut()`)

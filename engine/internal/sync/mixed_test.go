@@ -5,7 +5,7 @@ import "testing"
 func TestNoValueChangesItsTypeFromSQLiteToSQLite(t *testing.T) {
 	const script = `CREATE TABLE t (id integer PRIMARY KEY, loose, data blob, word text, later);
 		INSERT INTO t VALUES (1, 5, x'00', 'a', NULL), (2, 6, NULL, NULL, NULL)`
-	inBothModes(t, sqlite, sqlite, script, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, script, func(t *testing.T, s *story) {
 		const stored = "SELECT id, quote(loose), quote(data), quote(word) FROM t"
 		s.run("p")
 		for _, mixed := range []struct{ column, value string }{{"loose", "'6'"}, {"loose", "6.0"}, {"data", "'text'"}, {"word", "x'61'"}} {

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,10 +34,14 @@ func newStory(t *testing.T, from, to testdb.Engine, changes, script string) *sto
 	return s
 }
 
-// inBothModes tells a story with each kind of changes.
-func inBothModes(t *testing.T, from, to testdb.Engine, script string, tell func(*testing.T, *story)) {
+// inEachMode tells a story with each kind of changes that its source has.
+func inEachMode(t *testing.T, from, to testdb.Engine, script string, tell func(*testing.T, *story)) {
 	t.Parallel()
-	for _, changes := range []string{"compare", "triggers"} {
+	modes := []string{"compare", "triggers"}
+	if from.Name == postgres.Name {
+		modes = append(modes, "replication")
+	}
+	for _, changes := range modes {
 		t.Run(changes, func(t *testing.T) {
 			t.Parallel()
 			tell(t, newStory(t, from, to, changes, script))
@@ -47,7 +52,7 @@ func inBothModes(t *testing.T, from, to testdb.Engine, script string, tell func(
 // set gives "p" further settings, and makes "q" the same from "other".
 func (s *story) set(settings string) {
 	s.write("p", "sync: {from: shop, to: warehouse, changes: "+s.changes+", "+settings+"}")
-	s.write("q", "sync: {from: other, to: warehouse, changes: "+s.changes+", "+settings+"}")
+	s.write("q", "sync: {from: other, to: warehouse, changes: "+strings.Replace(s.changes, "replication", "triggers", 1)+", "+settings+"}")
 }
 
 // after edits the source, and runs.
@@ -76,7 +81,7 @@ func TestPatternsAndSchemas(t *testing.T) {
 }
 
 func TestEveryOverride(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.set(`overrides: {customer: {name: clients, where: active = 1, drop: [active], rename: {name: title, id: client_id}, compute: {title: lower(title), double: client_id * 2}}}`)
 		s.run("p")
 		s.target.holds("SELECT * FROM clients", "1|ann|2", "3|cy|6")
@@ -93,7 +98,7 @@ func TestEveryOverride(t *testing.T) {
 const invoicesByName = "SELECT total, name FROM invoice LEFT JOIN customer ON customer.id = customer_id"
 
 func TestNewKeysOfAFilteredParent(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.set("keys: new, overrides: {customer: {where: active = 1}}")
 		s.run("p")
 		s.target.holds(invoicesByName, "100|Ann", "200|NULL")
@@ -105,7 +110,7 @@ func TestNewKeysOfAFilteredParent(t *testing.T) {
 }
 
 func TestSourceIDAndASourceByParameter(t *testing.T) {
-	inBothModes(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
 		s.other.exec(shop + "UPDATE customer SET name = name || '2'")
 		s.write("p", "parameters: {branch: {values: [shop, other]}}\nsync: {from: {parameter: branch}, to: warehouse, keys: new, changes: "+s.changes+"}")
 		both := func() {
@@ -131,7 +136,7 @@ const countries = `CREATE TABLE country (id integer PRIMARY KEY, code varchar(2)
 	CREATE TABLE city (name varchar(9) PRIMARY KEY, country_id integer NOT NULL REFERENCES country (id));`
 
 func TestMatchOnSharesARowUntilAllHaveDeletedIt(t *testing.T) {
-	inBothModes(t, sqlite, postgres, countries, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, countries, func(t *testing.T, s *story) {
 		const cities = "SELECT name, code FROM city JOIN country ON id = country_id"
 		s.other.exec(countries + "INSERT INTO country VALUES (1, 'DE'), (2, 'PL'); INSERT INTO city VALUES ('Lodz', 2)")
 		s.set("keys: new, overrides: {country: {match_on: [code]}}")
@@ -151,7 +156,7 @@ func TestMatchOnSharesARowUntilAllHaveDeletedIt(t *testing.T) {
 
 func TestACollisionSaysWhatMendsIt(t *testing.T) {
 	const rows = countries + "INSERT INTO country VALUES (1, 'PL'); INSERT INTO city VALUES ('Lodz', 1)"
-	inBothModes(t, sqlite, sqlite, rows, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, rows, func(t *testing.T, s *story) {
 		s.other.exec(rows)
 		s.set("keys: new")
 		s.run("p")
@@ -163,7 +168,7 @@ func TestACollisionSaysWhatMendsIt(t *testing.T) {
 }
 
 func TestDeletesKeep(t *testing.T) {
-	inBothModes(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, shop, func(t *testing.T, s *story) {
 		s.set("deletes: keep")
 		s.run("p")
 		s.after("DELETE FROM invoice WHERE id = 10; DELETE FROM customer WHERE id = 1; UPDATE invoice SET total = 5")
@@ -172,7 +177,7 @@ func TestDeletesKeep(t *testing.T) {
 }
 
 func TestDeletesMark(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		const marked = "SELECT name FROM customer WHERE deleted_at IS NOT NULL"
 		s.set("keys: new, deletes: {mark: deleted_at}")
 		s.run("p")
@@ -199,7 +204,7 @@ func TestOnUpdateColumnsKeepTheSourcesTime(t *testing.T) {
 }
 
 func TestNewColumns(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.set("new_columns: ignore")
 		s.run("p")
 		s.after("ALTER TABLE invoice ADD note text; UPDATE invoice SET note = 'n', total = 1 WHERE id = 10")
@@ -213,7 +218,7 @@ func TestNewColumns(t *testing.T) {
 }
 
 func TestNewIndexesAndForeignKeysFollow(t *testing.T) {
-	inBothModes(t, postgres, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, postgres, postgres, shop, func(t *testing.T, s *story) {
 		s.run("p")
 		s.after("ALTER TABLE invoice ADD payer int REFERENCES customer DEFAULT 3; CREATE INDEX by_total ON invoice (total)")
 		s.target.holds("SELECT conname FROM pg_constraint WHERE contype = 'f'", "invoice_customer_id_fkey", "invoice_payer_fkey")
@@ -222,7 +227,7 @@ func TestNewIndexesAndForeignKeysFollow(t *testing.T) {
 }
 
 func TestAdviceOnAChangedColumnWorks(t *testing.T) {
-	inBothModes(t, postgres, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, postgres, postgres, shop, func(t *testing.T, s *story) {
 		s.run("p")
 		for _, step := range []struct{ ddl, advice, settings string }{
 			{"ALTER TABLE invoice RENAME total TO amount; UPDATE invoice SET amount = 7", "overrides: {invoice: {rename: {amount: total}}}", "overrides: {invoice: {rename: {amount: total}}}"},
@@ -244,7 +249,7 @@ func TestAdviceOnAChangedColumnWorks(t *testing.T) {
 const guests = `CREATE TABLE customer (id integer PRIMARY KEY, name varchar(20) NOT NULL, active integer); INSERT INTO customer VALUES (3, 'old', 0), (9, 'guest', 0)`
 
 func TestExistingRowsStayEvenWhenTheSettingGoes(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.target.exec(guests)
 		s.fails("p", "say existing_rows: keep")
 		require.Equal(t, []string{"customer"}, s.target.tableNames())
@@ -262,7 +267,7 @@ func TestExistingRowsStayEvenWhenTheSettingGoes(t *testing.T) {
 }
 
 func TestARejectGoesWithItsRow(t *testing.T) {
-	inBothModes(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, postgres, shop, func(t *testing.T, s *story) {
 		s.set("on_error: reject")
 		s.run("p")
 		s.target.exec("ALTER TABLE invoice ADD CHECK (total > 0)")

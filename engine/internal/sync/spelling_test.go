@@ -23,7 +23,7 @@ func TestTheDictionaryFollowsAKeyThatChangesItsCase(t *testing.T) {
 			script := c.setup + "CREATE TABLE account (login " + c.text + " PRIMARY KEY, n int);" +
 				"CREATE TABLE post (id int PRIMARY KEY, login " + c.text + ", FOREIGN KEY (login) REFERENCES account (login));" +
 				"INSERT INTO account VALUES ('bob', 1), ('cy', 1), ('di', 1); INSERT INTO post VALUES (1, 'bob')"
-			inBothModes(t, c.engine, c.engine, script, func(t *testing.T, s *story) {
+			inEachMode(t, c.engine, c.engine, script, func(t *testing.T, s *story) {
 				s.set(c.settings)
 				s.run("p")
 				s.source.exec(`DELETE FROM post; UPDATE account SET login = 'Bob' WHERE login = 'bob'; UPDATE account SET login = 'CY', n = 2 WHERE login = 'cy';
@@ -48,7 +48,7 @@ func TestTheDictionaryFollowsAKeyThatChangesItsCase(t *testing.T) {
 
 func TestNewKeysKeepApartTwoKeysThatOnlyTheTargetTakesForOne(t *testing.T) {
 	const script = "CREATE TABLE account (login text PRIMARY KEY, n int); INSERT INTO account VALUES ('bob', 1)"
-	inBothModes(t, sqlite, sqlite, script, func(t *testing.T, s *story) {
+	inEachMode(t, sqlite, sqlite, script, func(t *testing.T, s *story) {
 		s.target.exec("CREATE TABLE account (login text COLLATE NOCASE PRIMARY KEY, n int)")
 		s.set("keys: new")
 		s.run("p")

@@ -15,7 +15,7 @@ func TestSQLServerFollowsAndIsFollowed(t *testing.T) {
 	for _, pair := range [][2]testdb.Engine{{postgres, sqlServer}, {sqlServer, postgres}, {sqlServer, sqlServer}} {
 		t.Run(pair[0].Name+" to "+pair[1].Name, func(t *testing.T) {
 			script := shop + "CREATE TABLE note (v varchar(9)); INSERT INTO note VALUES ('x'), ('x'), ('y')"
-			inBothModes(t, pair[0], pair[1], script, func(t *testing.T, s *story) {
+			inEachMode(t, pair[0], pair[1], script, func(t *testing.T, s *story) {
 				require.EqualValues(t, 8, s.run("p").Inserted)
 				s.after(`INSERT INTO customer VALUES (4, 'Di', 1); UPDATE customer SET name = 'ANN' WHERE id = 1; DELETE FROM customer WHERE id = 3;
 					UPDATE invoice SET id = 21, customer_id = 4 WHERE id = 20; DELETE FROM note WHERE v = 'y'`)
@@ -40,7 +40,7 @@ func TestSQLServerFollowsAndIsFollowed(t *testing.T) {
 }
 
 func TestSQLServerMergesUnderNewKeys(t *testing.T) {
-	inBothModes(t, sqlServer, sqlServer, shop, func(t *testing.T, s *story) {
+	inEachMode(t, sqlServer, sqlServer, shop, func(t *testing.T, s *story) {
 		s.other.exec(strings.NewReplacer("Ann", "Ann2", "Bob", "Bob2").Replace(shop))
 		s.set("keys: new")
 		s.run("p")

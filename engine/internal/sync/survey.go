@@ -40,6 +40,9 @@ func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool)
 	if err := s.readTarget(ctx, memories); err != nil {
 		return err
 	}
+	if err := s.refuseNestedTargets(); err != nil {
+		return err
+	}
 	if err := s.refuseOwnSource(ctx); err != nil {
 		return err
 	}
@@ -224,6 +227,28 @@ func (s *survey) readTarget(ctx context.Context, memories map[string]*memory) er
 			t.dropped = true
 		default:
 			t.remembered = m
+		}
+	}
+	return nil
+}
+
+// refuseNestedTargets stops where one table's rows would also be another's, as after a partition is detached in the source.
+func (s *survey) refuseNestedTargets() error {
+	wholes := map[dialect.Name]dialect.Name{}
+	for _, t := range s.tables {
+		for i := 0; t.existing != nil && i < len(t.existing.Partitions); i++ {
+			if p := t.existing.Partitions[i]; p.Schema != "" {
+				wholes[dialect.Name{Schema: p.Schema, Table: p.Name}] = t.existing.Name
+			}
+		}
+	}
+	for _, t := range s.tables {
+		if t.existing == nil {
+			continue
+		}
+		if whole, nested := wholes[t.existing.Name]; nested {
+			return t.refusal("in %s, %s is a partition of %s, which is copied too; drop it there to have it loaded as a table of its own, or leave it out with %s in tables",
+				s.to, t.existing.Name, whole, t.exclusion())
 		}
 	}
 	return nil

@@ -57,10 +57,14 @@ func (s Shape) holds(other Shape) bool {
 	if other.Labels != nil && s.Meaning == "" {
 		return s.Size == 0 || s.Size >= other.longestLabel()
 	}
-	lost := func(label string) bool { return !slices.Contains(s.Labels, label) }
-	return s.Meaning == other.Meaning && !slices.ContainsFunc(other.Labels, lost) && atLeast(s.Size, other.Size) && atLeast(s.Coarse, other.Coarse) &&
+	return s.Meaning == other.Meaning && len(s.lacks(other.Labels)) == 0 && atLeast(s.Size, other.Size) && atLeast(s.Coarse, other.Coarse) &&
 		(s.Min == s.Max || other.Min != other.Max && s.Min <= other.Min && s.Max >= other.Max) &&
 		(s.Precision == 0 || other.Precision > 0 && s.Scale >= other.Scale && s.Precision-s.Scale >= other.Precision-other.Scale)
+}
+
+// lacks returns those of some labels that the column does not have.
+func (s Shape) lacks(labels []string) []string {
+	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return slices.Contains(s.Labels, label) })
 }
 
 // atLeast compares two limits, of which 0 is none.
@@ -102,6 +106,8 @@ const (
 type Change struct {
 	Kind             ChangeKind
 	Column, Was, Now string
+	// Lost has the labels that an enum or set no longer has.
+	Lost []string
 }
 
 // Stops reports a change that a copy cannot follow unasked.
@@ -112,6 +118,8 @@ func (c Change) String() string {
 	switch {
 	case c.Kind == Renamed:
 		return fmt.Sprintf("column %s was renamed to %s", c.Column, c.Now)
+	case c.Was == c.Now && len(c.Lost) > 0:
+		return fmt.Sprintf("column %s no longer has the label %q", c.Column, c.Lost[0])
 	case c.Kind == Added || c.Kind == Dropped || c.Was == c.Now:
 		return fmt.Sprintf("column %s was %s", c.Column, c.Kind)
 	}
@@ -130,7 +138,7 @@ func Diff(before, now []Shape) []Change {
 		if at := place(now, old.Name); at >= 0 {
 			accounted[at] = true
 			if kind := retyping(old, now[at]); kind != "" {
-				changes = append(changes, Change{kind, old.Name, old.Native, now[at].Native})
+				changes = append(changes, Change{kind, old.Name, old.Native, now[at].Native, now[at].lacks(old.Labels)})
 			}
 			continue
 		}

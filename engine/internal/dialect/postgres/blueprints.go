@@ -164,7 +164,7 @@ func (s *session) Read(ctx context.Context, names []dialect.Name) (*blueprint.Da
 			if isCut(name.Table, found[1]) {
 				continue
 			}
-			table, err := s.remember(name, found, described)
+			table, err := s.remember(ctx, name, found, described)
 			if err != nil {
 				return nil, err
 			}

@@ -104,32 +104,39 @@ func (s *session) Describe(ctx context.Context, name dialect.Name) (*dialect.Tab
 		return nil, cutError(name.Table, found[1], "write that name if it is the table you mean, or choose a shorter one")
 	}
 	if known && cached.fingerprint != found[4] {
-		s.forget(name)
+		if err := s.forget(ctx, name); err != nil {
+			return nil, err
+		}
 		return s.Describe(ctx, name)
 	}
-	return s.remember(name, found, described)
+	return s.remember(ctx, name, found, described)
 }
 
 // forget drops a description, and the statements that were prepared for its columns, which may now return other types.
-func (s *session) forget(name dialect.Name) {
-	if len(s.prepared) > 0 {
-		s.pending, s.prepared = append(s.pending, "DEALLOCATE ALL"), map[string]string{}
-		clear(s.results)
-	}
+// That cannot wait among the pending statements: a BEGIN behind it could no longer choose its isolation.
+func (s *session) forget(ctx context.Context, name dialect.Name) error {
 	delete(s.tables, name)
+	if len(s.prepared) == 0 {
+		return nil
+	}
+	clear(s.prepared)
+	clear(s.results)
+	return s.send(ctx, &call{sql: "DEALLOCATE ALL"})
 }
 
 var errAltered = fault.New(fault.TryAgain, "a table was altered while its description was being read")
 
 // remember returns the table of a row of tableSQL: the cached one if that still holds, else a new one that takes its place.
-func (s *session) remember(name dialect.Name, found []string, described descriptions) (*dialect.Table, error) {
+func (s *session) remember(ctx context.Context, name dialect.Name, found []string, described descriptions) (*dialect.Table, error) {
 	kind, fingerprint, oid := found[2], found[4], found[5]
 	cached, known := s.tables[name]
 	if cached.fingerprint == fingerprint {
 		return cached.table, nil
 	}
 	if known {
-		s.forget(name)
+		if err := s.forget(ctx, name); err != nil {
+			return nil, err
+		}
 	}
 	table := &dialect.Table{Name: dialect.Name{Schema: found[0], Table: found[1]}, NoBulk: found[3] == "t", Triggers: described.triggers[oid] != nil}
 	if kind == "r" || kind == "p" {

@@ -55,3 +55,19 @@ func TestFinishDoesNotBlameItsSetsForADeferredConstraint(t *testing.T) {
 	require.False(t, refused)
 	s.expect(countBoth, "0|0")
 }
+
+const quit = "CREATE FUNCTION quit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); END';"
+
+func TestFinishKnowsThatNothingIsCommittedWhenTheServerEndsTheSessionInASet(t *testing.T) {
+	s := newStreaming(t, quit+`CREATE TRIGGER quit BEFORE INSERT ON b EXECUTE FUNCTION quit()`)
+	refused, err := s.finish(1)
+	require.True(t, fault.Is(err, fault.Unavailable), err)
+	require.True(t, refused)
+}
+
+func TestFinishCannotKnowTheOutcomeWhenTheServerEndsTheSessionInTheCommit(t *testing.T) {
+	s := newStreaming(t, quit+`CREATE CONSTRAINT TRIGGER quit AFTER INSERT ON b INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION quit()`)
+	refused, err := s.finish(1)
+	require.True(t, fault.Is(err, fault.OutcomeUnknown), err)
+	require.False(t, refused)
+}

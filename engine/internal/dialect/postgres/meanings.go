@@ -54,7 +54,7 @@ func parseOID(text string) uint32 {
 }
 
 // addMeanings asks the catalogue about the result columns that travel as text, if there are any.
-// It prepares the described statement again in the same round trip, since another may have taken its place.
+// It prepares a described statement that has no name again in the same round trip, since another may have taken its place.
 func (s *session) addMeanings(ctx context.Context, described *call, schema bus.Schema) error {
 	var columns []int
 	var oids []string
@@ -67,8 +67,11 @@ func (s *session) addMeanings(ctx context.Context, described *call, schema bus.S
 		return nil
 	}
 	var facts [][]string
-	again := *described
-	if err := s.send(ctx, textCall(&facts, resultTypesSQL, "{"+strings.Join(oids, ",")+"}"), &again); err != nil {
+	calls := []*call{textCall(&facts, resultTypesSQL, "{"+strings.Join(oids, ",")+"}")}
+	if again := *described; again.name == "" {
+		calls = append(calls, &again)
+	}
+	if err := s.send(ctx, calls...); err != nil {
 		return err
 	}
 	for i, column := range columns {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -66,7 +67,7 @@ func (s *session) Try(ctx context.Context, work func() error) error {
 			s.pending = nil
 		}
 		if undoing := s.send(ctx, &call{sql: "ROLLBACK TO " + savepoint}, &call{sql: "RELEASE " + savepoint}); undoing != nil {
-			return undoing
+			return fmt.Errorf("%w, after: %s", undoing, err.Error()) // which must not pass for the data's fault
 		}
 	case fault.Is(err, fault.BadData):
 		return fault.Wrap(fault.Unavailable, err)
@@ -115,8 +116,10 @@ func (s *session) Finish(ctx context.Context, sets []dialect.WriteSet) (refused 
 		return true, err
 	}
 	err = s.commitAfter(ctx, w.unsent...)
-	return len(w.unsent) > 0 && !w.unsent[len(w.unsent)-1].succeeded && !fault.Is(err, fault.OutcomeUnknown), err
+	return !allSucceeded(w.unsent) && !fault.Is(err, fault.OutcomeUnknown), err
 }
+
+func allSucceeded(calls []*call) bool { return len(calls) == 0 || calls[len(calls)-1].succeeded }
 
 // commitAfter sends calls and the commit, which the server skips if one of them fails.
 func (s *session) commitAfter(ctx context.Context, calls ...*call) error {
@@ -141,7 +144,7 @@ func (s *session) commitAfter(ctx context.Context, calls ...*call) error {
 		}
 	}
 	err := s.send(ctx, append(calls, &call{sql: "COMMIT"})...)
-	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && (!refused || fault.Is(err, fault.Unavailable)) {
+	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && (!refused || fault.Is(err, fault.Unavailable) && allSucceeded(calls)) {
 		return fault.New(fault.OutcomeUnknown, "the answer to COMMIT was lost: %w", err)
 	}
 	return err
