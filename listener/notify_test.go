@@ -114,6 +114,25 @@ func TestJoinerGivesUpOnADeadListener(t *testing.T) {
 	require.Equal(t, []string{"p"}, status.Gaps[0].Projects)
 }
 
+func TestAGapCoversWhatIsSentWhileAListenerJoins(t *testing.T) {
+	r := newRig(t, numbered())
+	r.stop(r.start())
+	// This holds a listener's first mark between its look at the clock and its commit.
+	r.exec(`CREATE SCHEMA slow; CREATE TABLE gate ();
+		CREATE FUNCTION slow.pg_notify(text, text) RETURNS void LANGUAGE plpgsql AS 'BEGIN LOCK public.gate; PERFORM pg_catalog.pg_notify($1, $2); END'`)
+	gate, err := testdb.Open(t, r.url).BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = gate.ExecContext(t.Context(), "LOCK gate")
+	require.NoError(t, err)
+	joiner := r.launch(r.url+"&search_path=slow,pg_catalog", r.client)
+	r.await("SELECT count(*) FROM pg_locks WHERE relation = 'gate'::regclass AND NOT granted", "1")
+	r.exec("CREATE TABLE missed AS SELECT clock_timestamp() AS at; NOTIFY c")
+	require.NoError(t, gate.Rollback())
+
+	r.stop(r.ready(joiner))
+	require.Equal(t, []string{"0|1"}, r.rows("SELECT (SELECT count(*) FROM millrace.jobs), count(*) FROM millrace.gaps, missed WHERE at BETWEEN began_at AND ended_at"))
+}
+
 func TestNotificationsWaitWhileControlIsDown(t *testing.T) {
 	r := newRig(t, numbered())
 	control := r.cable()

@@ -139,8 +139,10 @@ func (r *rig) checkParcels() error {
 func (r *rig) checkNotes() error {
 	began := r.control.numbers(`SELECT (extract(epoch FROM began_at) * 1e6)::bigint FROM millrace.gaps WHERE 'notes' = ANY (projects) ORDER BY began_at, ended_at`)
 	ended := r.control.numbers(`SELECT (extract(epoch FROM ended_at) * 1e6)::bigint FROM millrace.gaps WHERE 'notes' = ANY (projects) ORDER BY began_at, ended_at`)
-	return checkSequence("note", r.target.numbers(`SELECT n FROM notes ORDER BY arrival`), len(r.history.notes), func(n int) bool {
+	var missing note
+	err := checkSequence("note", r.target.numbers(`SELECT n FROM notes ORDER BY arrival`), len(r.history.notes), func(n int) bool {
 		note := r.history.notes[n]
+		missing = note
 		for gap := range began {
 			if note.exposed && note.answered.After(time.UnixMicro(int64(began[gap]))) && note.sent.Before(time.UnixMicro(int64(ended[gap]))) {
 				return true
@@ -148,6 +150,11 @@ func (r *rig) checkNotes() error {
 		}
 		return note.doubtful
 	})
+	if errors.Is(err, errLost) {
+		return fmt.Errorf("%w, sent at %s and answered at %s, exposed: %t; the gaps: %q", err, missing.sent, missing.answered, missing.exposed,
+			r.control.rows(`SELECT began_at::text, ended_at::text, coalesce(cause, '') FROM millrace.gaps ORDER BY began_at`))
+	}
+	return err
 }
 
 // checkSequence tests that the numbers below sent arrived once each, and in order. It names the first of each violation.

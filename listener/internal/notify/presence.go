@@ -76,9 +76,9 @@ func (s *storer) recordGaps(ctx context.Context, e entry) bool {
 		if !s.retry(ctx, func(ctx context.Context) error {
 			recorded, err := s.env.Control.Exec(ctx, `
 				INSERT INTO millrace.gaps (connection, trigger, began_at, ended_at, cause, projects)
-				SELECT connection, 'notify', heard_until, $2, nullif($3, ''), coalesce($4::text[], '{}')
+				SELECT connection, 'notify', heard_until, $5, nullif($3, ''), coalesce($4::text[], '{}')
 				FROM millrace.notify_sources WHERE connection = $1 AND heard_until < $2
-				ON CONFLICT DO NOTHING`, connection, e.At, e.Cause, projects)
+				ON CONFLICT DO NOTHING`, connection, e.At, e.Cause, projects, e.At.Add(e.Join.Took))
 			if recorded.RowsAffected() > 0 && len(projects) > 0 {
 				s.env.Log.Warn().Strs("projects", projects).Msg("no worker was listening for a while; PostgreSQL has dropped what was sent meanwhile")
 			}

@@ -56,6 +56,7 @@ type reader struct {
 	// plan changes to next at the instant when the mark with token awaited is heard.
 	plan, next *plan
 	awaited    string
+	askedAt    time.Time
 	last       mark
 	counts     map[string]int64
 	// watchdog runs while an answer is due.
@@ -130,7 +131,7 @@ func (r *reader) connect(ctx context.Context) error {
 func (r *reader) sendMark(wanted *plan) error {
 	old := r.plan
 	token, sql := markCommand(wanted != old)
-	r.next, r.awaited = wanted, token
+	r.next, r.awaited, r.askedAt = wanted, token, time.Now()
 	if wanted != old {
 		sql = wanted.commands("LISTEN", old, r.charset) + "LISTEN " + markChannel + "; " + sql
 	}
@@ -210,7 +211,7 @@ func (r *reader) pass(m mark) {
 	for _, connection := range r.next.connections {
 		join.Join.Exposed[connection] = r.next.exposed(connection)
 	}
-	join.Join.Unbroken = r.plan.version > 0
+	join.Join.Unbroken, join.Join.Took = r.plan.version > 0, time.Since(r.askedAt)
 	for _, s := range r.next.subscriptions {
 		if s.Sweeps {
 			r.spool.push(entry{Kind: notified, Key: s.Key + " sweep", Connection: s.Connection, Mark: m.name, At: m.at, Count: 1, Job: s.Target.Sweep()})

@@ -41,6 +41,8 @@ type entry struct {
 
 type join struct {
 	Connect, Version int64
+	// Took is the time from sending the mark to hearing it. The mark reads the clock before it commits, so what is missed ends up to that much later.
+	Took time.Duration
 	// Unbroken is true on a reload, where the connection stays open.
 	Unbroken bool
 	// Exposed has, for each connection, the projects that a gap may cost something.
