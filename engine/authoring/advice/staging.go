@@ -87,9 +87,9 @@ func (s *Staging) Statements() []string {
 	}
 	work := slices.Concat(changes, lastDeletes, emptying)
 	if s.isUpsert() || len(work) == 0 {
-		return slices.Concat(creations, work)
+		return slices.Concat(s.support.Setup, creations, work)
 	}
-	return slices.Concat(creations, s.support.Begin, work, []string{"COMMIT"})
+	return slices.Concat(s.support.Setup, creations, s.support.Begin, work, []string{"COMMIT"})
 }
 
 // apply changes one table. Its deletes come first, so that a new row can take the unique value of one that

@@ -207,3 +207,19 @@ func TestStagingCoversEveryBranchInOneTransaction(t *testing.T) {
 	r.exec(script, "INSERT INTO staging_east VALUES (1); INSERT INTO staging_west VALUES (2)", script)
 	r.holds("SELECT * FROM east UNION ALL SELECT * FROM west", "1", "2")
 }
+
+func TestStagingKeepsForeignKeysInASQLiteClientThatIgnoresThem(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testdb.SQLite(t), `CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE items (id int PRIMARY KEY, order_id int REFERENCES orders ON DELETE CASCADE);
+		INSERT INTO orders VALUES (1), (2); INSERT INTO items VALUES (10, 1), (20, 2)`)
+	r.load("operators: {read: {input_data: {template: {id: 1, line: 1}}}, "+
+		writing("orders", "{name: orders, children: [{name: items, parent: {order_id: id}, columns: {id: line}}]}")+"}", "db="+r.admin)
+	const client = "PRAGMA foreign_keys = OFF;"
+	r.exec(r.staging(), "INSERT INTO staging_orders VALUES (1)", client+r.staging(allOperations...))
+	r.holds("SELECT id FROM items", "10")
+
+	r.exec("INSERT INTO staging_items VALUES (30, 99)")
+	r.failsToRun(client + r.staging())
+	r.failsToRun(client + r.staging(allOperations...))
+	r.holds("SELECT id FROM items", "10")
+}

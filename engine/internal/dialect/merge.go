@@ -9,8 +9,8 @@ import (
 type MergeSupport struct {
 	// Merges is true where there is a MERGE statement, and MergesDeletes where that can delete the rows which its source lacks.
 	Merges, MergesDeletes bool
-	// Begin starts a transaction.
-	Begin []string
+	// Setup precedes the script, and Begin starts a transaction.
+	Setup, Begin []string
 }
 
 // Merge describes how a staging table, whose columns are named as the table's, changes that table. Key is unique in both.

@@ -106,6 +106,11 @@ func (o *Output) Push(ctx context.Context, batch *bus.Batch) error {
 	return o.input.Add(batch, func(chunk *records.Chunk) error { return o.pass.submit(ctx, chunk) })
 }
 
+// Spare takes rows that are set aside elsewhere, and keeps their stored ones from being pruned.
+func (o *Output) Spare(ctx context.Context, rows *bus.Batch) error {
+	return o.pass.writer.Spare(ctx, &records.Chunk{Rows: rows, Starts: bus.Sequence(rows.Rows + 1)})
+}
+
 // TakeKeys takes rows of which only the key is known: under OnlyChanges those that are gone, and else all that the source has.
 func (o *Output) TakeKeys(rows *bus.Batch) error {
 	if o.config.Model.Input.OnlyChanges {

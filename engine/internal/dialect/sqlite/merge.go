@@ -6,9 +6,9 @@ import (
 	"github.com/millrace/millrace/engine/internal/dialect"
 )
 
-// MergeSupport implements dialect.Advisor.
+// MergeSupport implements dialect.Advisor. A client neither checks nor cascades foreign keys unless it is told to.
 func (Dialect) MergeSupport(context.Context, dialect.Statements) (dialect.MergeSupport, error) {
-	return dialect.MergeSupport{Begin: []string{"BEGIN IMMEDIATE"}}, nil
+	return dialect.MergeSupport{Setup: []string{"PRAGMA foreign_keys = ON"}, Begin: []string{"BEGIN IMMEDIATE"}}, nil
 }
 
 // Merge implements dialect.Advisor.

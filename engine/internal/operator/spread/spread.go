@@ -18,6 +18,12 @@ import (
 // Opener opens what takes the rows of one part. Except for those that take turns, all are opened before any gets a row.
 type Opener func(ctx context.Context, env *operator.Env, settings *spec.Output) (operator.Operator, error)
 
+// Sparer is a part that may prune its table.
+type Sparer interface {
+	// Spare takes, before the part's own rows, those that name no table. Whatever it has under their keys stays.
+	Spare(ctx context.Context, rows *bus.Batch) error
+}
+
 // Output sorts the rows by their root table, and gives each part its own.
 type Output struct {
 	// Specimen is as Tables.Specimen gives it.
@@ -123,6 +129,11 @@ func (o *Output) End(ctx context.Context) error {
 				return err
 			}
 		}
+		if o.unplaced && some.name == "" {
+			if err := o.spareIn(ctx, due[1:], some.rows); err != nil {
+				return err
+			}
+		}
 		return o.parts[some.name].Push(ctx, 0, some.rows)
 	})
 	o.piles.sorter.Close()
@@ -130,6 +141,17 @@ func (o *Output) End(ctx context.Context) error {
 		err = o.parts[due[i]].End(ctx)
 	}
 	return err
+}
+
+func (o *Output) spareIn(ctx context.Context, piles []string, rows *bus.Batch) error {
+	for _, pile := range piles {
+		if sparer, able := o.parts[pile].(Sparer); able {
+			if err := sparer.Spare(ctx, rows); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // openParts opens those that have had no turn. It returns the piles of all, in the order in which they end.

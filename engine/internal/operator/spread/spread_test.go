@@ -157,6 +157,38 @@ func TestARejectedSourceRowIsFlaggedOnceItNamesATable(t *testing.T) {
 	f.expect("SELECT record FROM millrace_rejects")
 }
 
+func TestAFlaggedRowThatMovesToAnotherTableLeavesNoReject(t *testing.T) {
+	f := newFixture(t, testdb.Postgres)
+	f.inSource("CREATE TABLE sales (id integer PRIMARY KEY, place text, done boolean DEFAULT false); INSERT INTO sales (id, place) VALUES (1, 'a'), (2, 'a')")
+	f.inTarget("CREATE TABLE a (id int PRIMARY KEY CHECK (id > 2)); CREATE TABLE b (id int PRIMARY KEY)")
+	project := []string{projecttest.Query("SELECT id, place FROM sales WHERE NOT done"),
+		`store: {from: in, setup_input: [{input: in, table: sales, match: {id: id}, set: {done: true}, if_unchanged: false}], output_sql: {connection: dst, on_error: reject,
+			table: {name: {column: place, values: [a, b]}, on_existing: update}}}`}
+	f.Run(project...)
+	f.Run(project...)
+	f.expect("SELECT record FROM millrace_rejects", "id=1 of a", "id=2 of a")
+	f.inSource("UPDATE sales SET place = 'b' WHERE id = 1")
+	assert.EqualValues(t, 1, f.Run(project...).Flagged)
+	f.expect("SELECT record FROM millrace_rejects", "id=2 of a")
+}
+
+func TestARecordThatNamesNoTableIsNotPruned(t *testing.T) {
+	for name, keys := range map[string][2]string{"own keys": {"", ""}, "new keys": {"source_id: s, ", "key_mode: standardization_or_identity, "}} {
+		t.Run(name, func(t *testing.T) {
+			onEveryEngine(t, func(t *testing.T, f *fixture) {
+				f.inSource("CREATE TABLE o (id integer PRIMARY KEY, place text); INSERT INTO o VALUES (1, 'a'), (2, 'a'), (3, 'b'), (4, 'b'), (5, 'b')")
+				project := []string{projecttest.Query("SELECT id, place, id * 10 AS amount FROM o"), store(keys[0] + `on_error: reject, table: {` + keys[1] +
+					`name: {column: place, values: [a, b]}, create: if_missing, key: [id], on_existing: update, prune: true}`)}
+				f.Run(project...)
+				f.inSource("UPDATE o SET place = 'typo' WHERE id = 1; DELETE FROM o WHERE id = 2; UPDATE o SET place = NULL WHERE id = 3; UPDATE o SET place = 'a' WHERE id = 4")
+				assert.EqualValues(t, 2, f.Run(project...).Rejected)
+				f.expect("SELECT amount FROM a", "10", "40")
+				f.expect("SELECT amount FROM b", "30", "50")
+			})
+		})
+	}
+}
+
 func TestASourceRowThatIsPartlyRejectedIsNotStoredAgainAndAgain(t *testing.T) {
 	f := newFixture(t, testdb.Postgres)
 	f.inSource("CREATE TABLE sales (id integer PRIMARY KEY, done boolean DEFAULT false); INSERT INTO sales (id) VALUES (1)")

@@ -162,6 +162,11 @@ func (o *output) BeginTurns(ctx context.Context) (bool, error) { return o.writer
 // Turn implements spread.Taker.
 func (o *output) Turn(ctx context.Context, rows *bus.Batch) error { return o.writer.Turn(ctx, rows) }
 
+var _ spread.Sparer = (*output)(nil)
+
+// Spare implements spread.Sparer.
+func (o *output) Spare(ctx context.Context, rows *bus.Batch) error { return o.writer.Spare(ctx, rows) }
+
 var _ operator.Remover = (*output)(nil)
 
 // ExpectRemovals implements operator.Remover.

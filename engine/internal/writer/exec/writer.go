@@ -277,6 +277,11 @@ func (w *Writer) noteRejected(ctx context.Context, result Result) error {
 	bad := slices.DeleteFunc(bus.Sequence(len(result.Causes)), func(record int) bool { return result.Causes[record] == nil })
 	chunk := result.Chunk.Take(bad)
 	w.references.noteRejected(w.model, chunk)
+	return w.Spare(ctx, chunk)
+}
+
+// Spare keeps the stored rows of some records, which are not written, from being pruned.
+func (w *Writer) Spare(ctx context.Context, chunk *records.Chunk) error {
 	if w.pruner == nil {
 		return nil
 	}

@@ -97,7 +97,7 @@ func (n *Identifier) Of(ids []rejects.ID, c *Chunk, record int) Identity {
 	m, root := n.model, n.model.Root
 	first, row := len(ids), c.Starts[record]
 	keyed := root.HasKey(c.Rows, row) && len(root.SourceKey) > 0 && root.Depth == 0 && m.Grouping.WholeSourceRow == nil
-	if m.Spec.Routing().Nowhere && len(m.Input.Flagged) > 0 { // the source row is the same once it names a table
+	if root.NameColumn != none && len(m.Input.Flagged) > 0 { // the source row is the same once it names another table
 		keyed = false
 	}
 	if keyed {
