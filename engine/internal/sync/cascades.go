@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/names"
 )
 
@@ -25,12 +24,7 @@ func (s *survey) refuseStaleCascades() error {
 	if s.Deletes.Action == "keep" || s.Deletes.Mark != "" {
 		return nil
 	}
-	written := map[dialect.Name]*table{}
-	for _, t := range s.tables {
-		if t.existing != nil {
-			written[t.existing.Name] = t
-		}
-	}
+	written := s.written()
 	for _, t := range s.tables {
 		if t.existing == nil {
 			continue

@@ -14,7 +14,6 @@ import (
 	"github.com/millrace/millrace/engine/internal/names"
 	"github.com/millrace/millrace/engine/internal/run"
 	"github.com/millrace/millrace/engine/internal/writer/spec"
-	"github.com/millrace/millrace/internal/base/yamltext"
 )
 
 // memory is what a project stores of a table that it has filled. Its field names are stored too.
@@ -35,7 +34,9 @@ type memory struct {
 	Key []string `json:"key,omitempty"`
 	// Links names the foreign keys that the source has, or once had.
 	Links []string `json:"links,omitempty"`
-	// Ignored lists those of them that were not copied, and Dropped the columns that the source once had.
+	// Translated has the target's names of the columns that got the new keys of other rows.
+	Translated []string `json:"translated,omitempty"`
+	// Ignored lists the columns that were not copied, and Dropped those that the source once had.
 	Ignored []string `json:"ignored,omitempty"`
 	Dropped []string `json:"dropped,omitempty"`
 }
@@ -77,30 +78,6 @@ func recall(ctx context.Context, r *run.Run) (map[string]*memory, error) {
 		}
 	}
 	return memories, err
-}
-
-// refuseDrift stops at a change of a copied column that cannot be followed without asking.
-func (t *table) refuseDrift(accepted []string) error {
-	if t.remembered == nil {
-		return nil
-	}
-	for _, change := range blueprint.Diff(t.remembered.Shapes, t.source.Shapes()) {
-		if !change.Stops() || names.Pick(change.Column, t.override.Drop) >= 0 {
-			continue
-		}
-		old, wasCopied := yamltext.Scalar(change.Column), !slices.Contains(t.remembered.Ignored, change.Column)
-		switch {
-		case !wasCopied:
-		case change.Kind == blueprint.Dropped:
-			return t.refusal("%s; to go on without it, write %s", change, t.overriding("drop: ["+old+"]"))
-		case change.Kind == blueprint.Renamed && t.renamed[change.Now] == "":
-			return t.refusal("%s; to go on filling the target's column, write %s, or drop: [%s] to start a new one",
-				change, t.overriding("rename: {"+yamltext.Scalar(change.Now)+": "+old+"}"), old)
-		case change.Kind != blueprint.Renamed && !slices.Contains(accepted, change.Column):
-			return t.refusal("%s; if the target's column can hold its values, write %s", change, t.overriding("accept: ["+old+"]"))
-		}
-	}
-	return nil
 }
 
 // memorize decides what the run stores of the table. sourceID is empty unless the rows get new keys.

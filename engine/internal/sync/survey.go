@@ -27,6 +27,8 @@ type survey struct {
 	tables  []*table
 	entries []blueprint.Entry
 	target  dialect.Dialect
+
+	sourceSide, targetSide *blueprint.Database
 }
 
 func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool) error {
@@ -59,9 +61,9 @@ func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool)
 		return err
 	}
 	for i, t := range s.tables {
-		err := t.chooseColumns(s.Settings)
+		err := t.chooseColumns(s)
 		if err == nil {
-			err = s.refuseRetyped(ctx, t)
+			err = cmp.Or(t.refuseStaleFormulas(), s.refuseRetyped(ctx, t))
 		}
 		if err == nil {
 			err = t.memorize(s.Settings, s.entries[i], sourceID)
@@ -80,7 +82,23 @@ func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool)
 		}
 	}
 	s.tables = inOrder(s.tables)
-	return s.refuseLostKeys()
+	return cmp.Or(s.refuseLostKeys(), s.refuseUntranslated())
+}
+
+// written finds the tables that the target has by their names there.
+func (s *survey) written() map[dialect.Name]*table {
+	written := map[dialect.Name]*table{}
+	for _, t := range s.tables {
+		if t.existing != nil {
+			written[t.existing.Name] = t
+		}
+	}
+	return written
+}
+
+// betterType is blueprint.BetterType between the two databases.
+func (s *survey) betterType(column, existing *blueprint.Column) string {
+	return blueprint.BetterType(s.sourceSide, s.targetSide, column, existing)
 }
 
 // refuseLostKeys stops where a table would get new keys again, while the rows of others still hold the old ones.
@@ -142,6 +160,7 @@ func (s *survey) readSource(ctx context.Context, memories map[string]*memory) er
 	if err != nil {
 		return err
 	}
+	s.sourceSide = source
 	for i, t := range s.tables {
 		t.source = source.Tables[i]
 		if t.source == nil {
@@ -212,6 +231,7 @@ func (s *survey) readTarget(ctx context.Context, memories map[string]*memory) er
 	if err != nil {
 		return err
 	}
+	s.targetSide = target
 	taken := map[dialect.Name]*table{}
 	for i, t := range s.tables {
 		// Names that differ only in case would be one table in some databases, and to every later project.

@@ -75,6 +75,8 @@ type Database struct {
 	Schemas       []string
 	// JSONIsText is true where the type json is only text with a check.
 	JSONIsText bool
+	// StoresGenerated is true where no column can be computed when it is read.
+	StoresGenerated bool
 	// Tables has an element for each name that was asked for, nil if there is no such table.
 	Tables []*Table
 	// Objects holds what columns and expressions may need, by the keys in their Needs.

@@ -210,7 +210,7 @@ func (d *draft) generate(c *draftColumn, column *Column) {
 		d.note("column %s holds copied values, and is not generated: %s", c.Name, whyNot)
 		return
 	}
-	column.Generated, column.Stored, column.Computed = expression, c.source.Stored, true
+	column.Generated, column.Stored, column.Computed = expression, c.source.Stored || d.target.StoresGenerated, true
 	d.needs = append(d.needs, expression.Needs...)
 }
 

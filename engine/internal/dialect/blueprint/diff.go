@@ -25,6 +25,8 @@ type Shape struct {
 	Max       int64       `json:"max,omitempty"`
 	Coarse    int         `json:"coarse,omitempty"`
 	Labels    []string    `json:"labels,omitempty"`
+	// Formula is the expression of a generated column.
+	Formula string `json:"formula,omitempty"`
 }
 
 // Shapes lists the table's columns.
@@ -42,7 +44,7 @@ func (t *Table) Shapes() []Shape {
 func (c *Column) shape() Shape {
 	return Shape{
 		Name: c.Name, Number: c.Number, Native: c.Native, Type: c.Type.String(), Meaning: c.Meaning, Size: cmp.Or(c.Size, c.MostBytes),
-		Precision: c.Precision, Scale: c.Scale, Min: c.Min, Max: c.Max, Coarse: c.Coarse, Labels: c.Labels,
+		Precision: c.Precision, Scale: c.Scale, Min: c.Min, Max: c.Max, Coarse: c.Coarse, Labels: c.Labels, Formula: c.Generated.SQL,
 	}
 }
 

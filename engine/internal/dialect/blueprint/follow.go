@@ -114,6 +114,23 @@ func needsWidening(existing, source, wanted *Column) bool {
 	return !sameEnum && !have.holds(source.shape()) && !have.holds(want) && want.holds(have)
 }
 
+// BetterType returns the type that a copy of a column should have, if its existing one would change some values to take them. Otherwise it is empty.
+func BetterType(source, target *Database, column, existing *Column) string {
+	speller, able := target.Dialect.(Speller)
+	if !able || existing.Type == bus.String { // which takes a value as it is, or refuses it
+		return ""
+	}
+	d := &draft{route: route{source, target, speller, speller.Rules()}}
+	wanted := column
+	if def := d.typeOf(&draftColumn{source: column}); def.Native == "" {
+		wanted = speller.Foresee(def)
+	}
+	if have := existing.shape(); have.holds(column.shape()) || have.holds(wanted.shape()) {
+		return ""
+	}
+	return wanted.Native
+}
+
 func replaceColumn(table *dialect.Table, at int, column *dialect.Column) {
 	old := table.Columns[at]
 	replaced := func(columns []*dialect.Column) []*dialect.Column {

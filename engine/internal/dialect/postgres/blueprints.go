@@ -157,6 +157,7 @@ func (s *session) Read(ctx context.Context, names []dialect.Name) (*blueprint.Da
 		return nil, err
 	}
 	db := &blueprint.Database{Dialect: Dialect{}, Product: traits.Name, Tables: make([]*blueprint.Table, len(names)), Objects: r.objects.all()}
+	db.StoresGenerated = s.majorVersion() < 18
 	addSchemas(db, schemas)
 	owners := map[*blueprint.Column]string{}
 	for i, name := range names {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -50,6 +51,12 @@ type session struct {
 
 // Customized implements dialect.Session.
 func (s *session) Customized() bool { return s.guard.Customized }
+
+// majorVersion reads the number at the start of a version such as "15.4 (Debian)" or "19beta1".
+func (s *session) majorVersion() (major int) {
+	_, _ = fmt.Sscanf(s.conn.ParameterStatus("server_version"), "%d", &major) // one without a number counts as old
+	return major
+}
 
 // call is one statement of a pipeline.
 type call struct {
