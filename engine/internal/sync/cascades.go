@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/names"
 )
 
@@ -16,6 +17,13 @@ func (t *table) links() (links []string) {
 		links = append(links, linkOf(t.namesOf(key.Columns)))
 	}
 	return links
+}
+
+// stillLinks reports that the source has a foreign key of that name to a parent.
+func (t *table) stillLinks(link string, parent *table) bool {
+	return slices.ContainsFunc(t.source.References(), func(key dialect.ForeignKey) bool {
+		return key.Parent == parent.source.Name && linkOf(t.namesOf(key.Columns)) == link
+	})
 }
 
 // refuseStaleCascades stops where deleting a parent in the target would delete or change children that the source keeps as they are.
@@ -35,7 +43,7 @@ func (s *survey) refuseStaleCascades() error {
 				continue
 			}
 			cause := "the source no longer has that foreign key"
-			if slices.Contains(t.links(), link) {
+			if t.stillLinks(link, parent) {
 				if parent.override.Where == "" {
 					continue
 				}

@@ -21,7 +21,7 @@ func (t *table) filled(column string) *blueprint.Column {
 }
 
 // refuseDrift stops at a change of a copied column that cannot be followed without asking.
-func (t *table) refuseDrift(accepted []string, betterType func(column, existing *blueprint.Column) string) error {
+func (t *table) refuseDrift(accepted []string) error {
 	if t.remembered == nil {
 		return nil
 	}
@@ -30,10 +30,6 @@ func (t *table) refuseDrift(accepted []string, betterType func(column, existing 
 			continue
 		}
 		old, wasCopied := yamltext.Scalar(change.Column), !slices.Contains(t.remembered.Ignored, change.Column)
-		better := ""
-		if existing := t.filled(change.Column); existing != nil && change.Kind == blueprint.Retyped {
-			better = betterType(t.source.Detail(change.Column), existing)
-		}
 		switch {
 		case !wasCopied:
 		case change.Kind == blueprint.Dropped:
@@ -41,9 +37,6 @@ func (t *table) refuseDrift(accepted []string, betterType func(column, existing 
 		case change.Kind == blueprint.Renamed && t.renamed[change.Now] == "":
 			return t.refusal("%s; to go on filling the target's column, write %s, or drop: [%s] to start a new one",
 				change, t.overriding("rename: {"+yamltext.Scalar(change.Now)+": "+old+"}"), old)
-		case better != "":
-			return t.refusal("%s, and %s would store other values than the source's; change that column's type to %s there, or drop it, and write %s",
-				change, t.target, better, t.overriding("accept: ["+old+"]"))
 		case change.Kind != blueprint.Renamed && !slices.Contains(accepted, change.Column):
 			return t.refusal("%s; if the target's column can hold its values, write %s", change, t.overriding("accept: ["+old+"]"))
 		}
@@ -51,21 +44,53 @@ func (t *table) refuseDrift(accepted []string, betterType func(column, existing 
 	return nil
 }
 
-// refuseStaleFormulas stops where the target goes on computing a column as the source no longer does.
-func (t *table) refuseStaleFormulas() error {
-	if t.remembered == nil {
+// refuseMisfits stops where the target would take a table's rows, and then hold other values. It notes the formulas in the table's memory.
+func (s *survey) refuseMisfits(t *table) error {
+	copied := blueprint.Copy{Source: t.source, Target: t.target, Existing: t.existing}
+	for _, column := range t.copied {
+		if !t.computes(column) {
+			copied.Columns = append(copied.Columns, blueprint.CopiedColumn{Name: t.nameOf(column), Source: column})
+		}
+	}
+	if len(copied.Columns) == 0 {
 		return nil
 	}
-	for _, was := range t.remembered.Shapes {
-		existing := t.filled(was.Name)
-		if existing == nil || !existing.Computed || !slices.Contains(t.copied, was.Name) {
-			continue
+	fit, err := blueprint.NewFit(s.sourceSide, s.targetSide, copied)
+	if err != nil {
+		return err
+	}
+	for _, now := range t.memory.Shapes {
+		name := t.nameOf(now.Name)
+		if t.remembered.hadOtherType(now, name) {
+			if better := fit.BetterType(now.Name); better != "" {
+				return t.refusal("column %s is now %s, and %s would store other values than the source's; change the type of its column %s to %s, or drop that column",
+					now.Name, now.Native, t.target, name, better)
+			}
 		}
-		if now := t.source.Detail(was.Name).Generated.SQL; now != was.Formula && now != existing.Generated.SQL {
-			return t.refusal("column %s is no longer computed as %s computes it; drop the column %s there, and it is added again", was.Name, t.target, existing.Name)
+		wanted, existing := fit.Formulas(now.Name)
+		if wanted != "" {
+			t.memory.Formulas = append(t.memory.Formulas, formula{name, wanted})
+		}
+		// A server may spell an expression otherwise than it was given, so one that has served stands until the source's changes.
+		if existing != "" && existing != wanted && (t.remembered == nil || !slices.Contains(t.remembered.Formulas, formula{name, wanted})) {
+			return t.refusal("%s computes its column %s, and may get other values than the source has; drop that column there, and it is added again, or write %s to keep its own",
+				t.target, name, t.overriding("drop: "+yamltext.List([]string{now.Name})))
 		}
 	}
 	return nil
+}
+
+// hadOtherType reports that the target's column of that name was filled from one of another type, or from one that has since been dropped.
+func (m *memory) hadOtherType(now blueprint.Shape, name string) bool {
+	if m == nil {
+		return false
+	}
+	for _, earlier := range []string{now.Name, name} {
+		if at := slices.IndexFunc(m.Shapes, func(s blueprint.Shape) bool { return s.Name == earlier }); at >= 0 && !slices.Contains(m.Ignored, earlier) {
+			return m.Shapes[at].IsRetypedAs(now)
+		}
+	}
+	return m.had(name)
 }
 
 // translatedColumns lists, by the target's names, those that get the new keys of the rows that they refer to.

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/millrace/millrace/internal/testkit/testdb"
@@ -54,6 +55,8 @@ var postgres18 = testdb.Engine{Name: postgres.Name, New: testdb.Postgres18}
 
 const prices = "CREATE TABLE price (id int PRIMARY KEY, net int, gross int GENERATED ALWAYS AS (net * 2) STORED); INSERT INTO price VALUES (1, 10)"
 
+const staleGross = "price computes its column gross, and may get other values than the source has; drop that column there"
+
 func TestTheTargetDoesNotGoOnWithAnOldFormula(t *testing.T) {
 	inEachMode(t, postgres18, postgres, prices, func(t *testing.T, s *story) {
 		s.run("p")
@@ -63,7 +66,7 @@ func TestTheTargetDoesNotGoOnWithAnOldFormula(t *testing.T) {
 			"ALTER TABLE price ALTER gross DROP EXPRESSION; UPDATE price SET gross = 1",
 		} {
 			s.source.exec(change)
-			s.fails("p", "column gross is no longer computed as price computes it; drop the column gross there")
+			s.fails("p", staleGross)
 			s.target.exec("ALTER TABLE price DROP gross")
 			s.run("p")
 			s.copies("price")
@@ -98,13 +101,156 @@ func TestAnAcceptedTypeMustFitTheTargetsColumn(t *testing.T) {
 				s.run("p")
 				s.source.exec("ALTER TABLE t ALTER ratio TYPE float8, ALTER code TYPE int USING code::int; UPDATE t SET ratio = 1.2345")
 				s.set("overrides: {t: {accept: [zip, ratio, code]}}")
-				s.fails("p", "column ratio was retyped from numeric(8,2) to double precision, and t would store other values than the source's; change that column's type to double")
+				s.fails("p", "column ratio is now double precision, and t would store other values than the source's; change the type of its column ratio to double")
 				s.source.exec("ALTER TABLE t ALTER zip TYPE text; UPDATE t SET zip = '02134'")
-				s.fails("p", "column zip was retyped from integer to text, and t would store other values")
+				s.fails("p", "column zip is now text, and t would store other values")
 				s.target.exec(alter)
 				s.run("p")
 				s.target.holds("SELECT zip, ratio, code FROM t", "02134|1.2345|1")
 			})
 		})
 	}
+}
+
+func TestTheTargetComputesNothingFromAColumnThatIsNoLongerFilled(t *testing.T) {
+	for name, c := range map[string]struct{ change, override string }{
+		"renamed input": {"UPDATE price SET net = 7", "rename: {net: amount}"},
+		"dropped input": {"UPDATE price SET net = 7", "drop: [net]"},
+		"renamed and plain": {
+			"ALTER TABLE price RENAME gross TO total; ALTER TABLE price ALTER total DROP EXPRESSION; UPDATE price SET total = 14", "rename: {total: gross}",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newStory(t, postgres, postgres, "triggers", prices)
+			s.run("p")
+			s.source.exec(c.change)
+			s.set("overrides: {price: {" + c.override + "}}")
+			s.fails("p", staleGross)
+			s.target.exec("ALTER TABLE price DROP gross")
+			s.run("p")
+			s.target.holds("SELECT gross FROM price", "14")
+		})
+	}
+}
+
+func TestAFormulaThatIsOnlySpeltAnewStopsNothing(t *testing.T) {
+	t.Parallel()
+	for _, engine := range engines {
+		t.Run(engine.Name, func(t *testing.T) {
+			t.Parallel()
+			script := "CREATE TABLE t (id int PRIMARY KEY, s varchar(9), h varchar(20) GENERATED ALWAYS AS (replace(s, 'a', '!')) STORED); INSERT INTO t (id, s) VALUES (1, 'ab')"
+			if engine.Name == mysql.Name {
+				script = "SET NAMES latin1; " + script + "; SET NAMES utf8mb4"
+			}
+			s := newStory(t, engine, engine, "compare", script)
+			s.run("p")
+			s.after("ALTER TABLE t ADD z int")
+			s.target.exec("DELETE FROM millrace_state")
+			s.set("existing_rows: delete")
+			s.run("p")
+			if engine.Name != mysql.Name { // which cannot rename what a formula reads
+				s.source.exec("ALTER TABLE t RENAME COLUMN s TO text")
+				s.set("overrides: {t: {rename: {text: s}}}")
+				s.after("UPDATE t SET z = 1")
+			}
+			s.target.holds("SELECT h FROM t", "!b")
+		})
+	}
+}
+
+func TestSourcesThatDifferShareATableWithoutLoss(t *testing.T) {
+	t.Parallel()
+	const table = "CREATE TABLE t (id integer PRIMARY KEY, n decimal(%s)); INSERT INTO t VALUES (1, %s)"
+	for _, to := range []testdb.Engine{postgres, mysql, mariadb} {
+		t.Run(to.Name, func(t *testing.T) {
+			t.Parallel()
+			s := newStory(t, postgres, to, "compare", fmt.Sprintf(table, "10,4", "1.2345"))
+			s.other.exec(fmt.Sprintf(table, "10,2", "12345678.25"))
+			s.set("keys: new")
+			s.run("q")
+			s.run("p")
+			s.run("q")
+			s.target.holds("SELECT n FROM t", "1.2345", "12345678.2500")
+		})
+	}
+}
+
+func TestASecondSourceDoesNotGetTheFormulaOfTheFirst(t *testing.T) {
+	t.Parallel()
+	const table = "CREATE TABLE price (id integer PRIMARY KEY, net int, gross int GENERATED ALWAYS AS (net * %d) STORED); INSERT INTO price VALUES (1, 10)"
+	s := newStory(t, sqlite, sqlite, "compare", fmt.Sprintf(table, 2))
+	s.other.exec(fmt.Sprintf(table, 3))
+	s.set("keys: new")
+	s.run("p")
+	s.fails("q", staleGross)
+}
+
+func TestATypeThatWouldRoundOrPadIsNotKept(t *testing.T) {
+	for _, c := range []struct {
+		engine              testdb.Engine
+		was, now, value, is string
+	}{
+		{postgres, "interval(0)", "interval(6)", "'1.654321 s'", "00:00:01.654321"},
+		{postgres, "numeric(5,1)[]", "numeric(8,3)[]", "'{1.234}'", "{1.234}"},
+		{postgres, "char(5)", "varchar(5)", "'a '", "a "},
+		{mysql, "char(5)", "varchar(5)", "'a '", "a "},
+		{mysql, "double(8,2)", "double", "1.2345", "1.2345"},
+	} {
+		t.Run(c.engine.Name+" "+c.was, func(t *testing.T) {
+			t.Parallel()
+			s := newStory(t, c.engine, c.engine, "compare", "CREATE TABLE t (id int PRIMARY KEY, v "+c.was+"); INSERT INTO t VALUES (1, NULL)")
+			s.run("p")
+			alter := "ALTER TABLE t ALTER v TYPE " + c.now
+			if c.engine.Name == mysql.Name {
+				alter = "ALTER TABLE t MODIFY v " + c.now
+			}
+			s.source.exec(alter + "; UPDATE t SET v = " + c.value)
+			s.fails("p", "accept: [v]")
+			s.set("overrides: {t: {accept: [v]}}")
+			s.fails("p", "would store other values")
+			s.target.exec(alter)
+			s.run("p")
+			s.target.holds("SELECT concat(v) FROM t", c.is)
+		})
+	}
+}
+
+func TestAColumnThatComesBackWithAnotherTypeMustFit(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, postgres, postgres, "compare", "CREATE TABLE t (id int PRIMARY KEY, n numeric(10,2), zip int); INSERT INTO t VALUES (1, 1.25, 1)")
+	s.run("p")
+	s.set("overrides: {t: {drop: [n, zip]}}")
+	s.after("ALTER TABLE t DROP n, DROP zip")
+	s.after("ALTER TABLE t ADD n numeric(10,4), ADD zip text; UPDATE t SET n = 1.2345, zip = '02134'")
+	s.set("")
+	s.fails("p", "column zip is now text")
+	s.target.exec("ALTER TABLE t DROP zip")
+	s.run("p")
+	s.copies("t")
+}
+
+func TestRowsThatHaveBecomeOneKeepTheirMatchOn(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, sqlite, postgres, "compare", owners+"INSERT INTO owner VALUES (1, 'a'), (2, 'a')")
+	s.set("keys: new, overrides: {owner: {match_on: [name]}}")
+	s.run("p")
+	s.set("keys: new")
+	s.fails("p", "rows that were equal in (name) have become one")
+	s.target.exec("DROP TABLE owner")
+	s.run("p")
+	s.target.holds("SELECT name FROM owner", "a", "a")
+}
+
+func TestACascadeFromAFormerParentTakesNoRow(t *testing.T) {
+	const script = owners + `CREATE TABLE shelter (id int PRIMARY KEY); INSERT INTO shelter VALUES (1);
+		CREATE TABLE pet (id int PRIMARY KEY, owner int CONSTRAINT link REFERENCES owner ON DELETE CASCADE, name text);` + shopsPet
+	inEachMode(t, postgres, postgres, script, func(t *testing.T, s *story) {
+		s.run("p")
+		s.source.exec("ALTER TABLE pet DROP CONSTRAINT link, ADD FOREIGN KEY (owner) REFERENCES shelter ON DELETE CASCADE; DELETE FROM owner")
+		s.fails("p", "the source no longer has that foreign key")
+		s.target.exec("ALTER TABLE pet DROP CONSTRAINT link")
+		s.run("p")
+		s.copies("pet", "owner")
+	})
 }

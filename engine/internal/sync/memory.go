@@ -36,9 +36,18 @@ type memory struct {
 	Links []string `json:"links,omitempty"`
 	// Translated has the target's names of the columns that got the new keys of other rows.
 	Translated []string `json:"translated,omitempty"`
+	// MatchOn has the columns by which equal rows became one.
+	MatchOn  []string  `json:"match_on,omitempty"`
+	Formulas []formula `json:"formulas,omitempty"`
 	// Ignored lists the columns that were not copied, and Dropped those that the source once had.
 	Ignored []string `json:"ignored,omitempty"`
 	Dropped []string `json:"dropped,omitempty"`
+}
+
+// formula is how one of the target's columns is to be computed.
+type formula struct {
+	Column string `json:"column"`
+	SQL    string `json:"sql"`
 }
 
 func (m memory) encode() string {
@@ -84,7 +93,7 @@ func recall(ctx context.Context, r *run.Run) (map[string]*memory, error) {
 func (t *table) memorize(s *Settings, entry blueprint.Entry, sourceID string) error {
 	t.memory = memory{
 		Schema: entry.Name.Schema, Table: entry.Name.Table, DefaultSchema: entry.DefaultSchema, Target: t.target.String(), SourceID: sourceID,
-		Guests: s.ExistingRows == "keep", Shapes: t.source.Shapes(), Key: t.namesOf(t.key), Links: t.links(),
+		Guests: s.ExistingRows == "keep", Shapes: t.source.Shapes(), Key: t.namesOf(t.key), Links: t.links(), MatchOn: t.override.MatchOn,
 	}
 	for _, column := range t.source.Columns {
 		if !slices.Contains(t.copied, column.Name) {
@@ -97,6 +106,10 @@ func (t *table) memorize(s *Settings, entry blueprint.Entry, sourceID string) er
 	}
 	if before.SourceID != sourceID {
 		return t.refusal("keys or source_id has changed since %s was filled, so every row would be stored again; undo that, or fill other tables", t.target)
+	}
+	if len(before.MatchOn) > 0 && !sameColumns(before.MatchOn, t.memory.MatchOn) {
+		return t.refusal("rows that were equal in (%s) have become one in %s, and would stay so; put that match_on back, or drop the table there, and each source loads it again",
+			strings.Join(before.MatchOn, ", "), t.target)
 	}
 	if err := t.refuseOtherKey(); err != nil {
 		return err
@@ -116,14 +129,15 @@ func (t *table) memorize(s *Settings, entry blueprint.Entry, sourceID string) er
 	return nil
 }
 
+func sameColumns(a, b []string) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool { return names.Pick(name, b) < 0 })
+}
+
 // refuseOtherKey stops where the stored rows were found by other columns than now. Under the new key they
 // may have nulls or be alike, and would then stay beside the source's rows. A target that has that key itself rules this out.
 func (t *table) refuseOtherKey() error {
 	was, now := t.remembered.Key, t.memory.Key
 	hasDictionary := t.memory.SourceID != "" || t.remembered.Guests
-	sameColumns := func(a, b []string) bool {
-		return len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool { return names.Pick(name, b) < 0 })
-	}
 	if slices.EqualFunc(was, now, names.Alike) || !hasDictionary && sameColumns(dialect.ColumnNames(t.existing.RowKey()), now) {
 		return nil
 	}

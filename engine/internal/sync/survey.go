@@ -61,13 +61,16 @@ func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool)
 		return err
 	}
 	for i, t := range s.tables {
-		err := t.chooseColumns(s)
+		err := t.chooseColumns(s.Settings)
 		if err == nil {
-			err = cmp.Or(t.refuseStaleFormulas(), s.refuseRetyped(ctx, t))
+			err = s.refuseRetyped(ctx, t)
 		}
 		if err == nil {
 			err = t.memorize(s.Settings, s.entries[i], sourceID)
 			t.memory.Database = database
+		}
+		if err == nil {
+			err = s.refuseMisfits(t)
 		}
 		if err == nil && strict {
 			err = t.checkExistingRows(ctx, s.Settings, target)
@@ -94,11 +97,6 @@ func (s *survey) written() map[dialect.Name]*table {
 		}
 	}
 	return written
-}
-
-// betterType is blueprint.BetterType between the two databases.
-func (s *survey) betterType(column, existing *blueprint.Column) string {
-	return blueprint.BetterType(s.sourceSide, s.targetSide, column, existing)
 }
 
 // refuseLostKeys stops where a table would get new keys again, while the rows of others still hold the old ones.

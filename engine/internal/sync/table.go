@@ -80,7 +80,7 @@ func (t *table) find(setting, name string) (string, error) {
 }
 
 // chooseColumns applies the override, and new_columns.
-func (t *table) chooseColumns(s *survey) error {
+func (t *table) chooseColumns(s *Settings) error {
 	var dropped, accepted []string
 	for _, name := range t.override.Drop {
 		column, err := t.find("drop", name)
@@ -104,7 +104,7 @@ func (t *table) chooseColumns(s *survey) error {
 		}
 		t.renamed[column] = entry.Value
 	}
-	if err := t.refuseDrift(accepted, s.betterType); err != nil {
+	if err := t.refuseDrift(accepted); err != nil {
 		return err
 	}
 	for _, column := range t.source.Columns {
@@ -118,7 +118,7 @@ func (t *table) chooseColumns(s *survey) error {
 			t.copied = append(t.copied, column.Name)
 		}
 	}
-	return t.checkColumns(s.Settings)
+	return t.checkColumns(s)
 }
 
 func (t *table) checkColumns(s *Settings) error {

@@ -24,6 +24,7 @@ type Shape struct {
 	Min       int64       `json:"min,omitempty"`
 	Max       int64       `json:"max,omitempty"`
 	Coarse    int         `json:"coarse,omitempty"`
+	Padded    bool        `json:"padded,omitempty"`
 	Labels    []string    `json:"labels,omitempty"`
 	// Formula is the expression of a generated column.
 	Formula string `json:"formula,omitempty"`
@@ -44,7 +45,7 @@ func (t *Table) Shapes() []Shape {
 func (c *Column) shape() Shape {
 	return Shape{
 		Name: c.Name, Number: c.Number, Native: c.Native, Type: c.Type.String(), Meaning: c.Meaning, Size: cmp.Or(c.Size, c.MostBytes),
-		Precision: c.Precision, Scale: c.Scale, Min: c.Min, Max: c.Max, Coarse: c.Coarse, Labels: c.Labels, Formula: c.Generated.SQL,
+		Precision: c.Precision, Scale: c.Scale, Min: c.Min, Max: c.Max, Coarse: c.Coarse, Padded: c.Padded, Labels: c.Labels, Formula: c.Generated.SQL,
 	}
 }
 
@@ -163,9 +164,19 @@ func Diff(before, now []Shape) []Change {
 	return changes
 }
 
+// hasUntoldLimits reports a type whose name may set limits that its other fields do not show, as in interval(0), numeric(5,1)[] or double(8,2).
+func (s Shape) hasUntoldLimits() bool {
+	return strings.Contains(s.Native, "(") && (s.Type == bus.Float.String() || s.Meaning != "" && s.Labels == nil && s.Size == 0)
+}
+
+// IsRetypedAs reports that another column of the same database is neither the same as this one, nor only wider or narrower.
+func (s Shape) IsRetypedAs(now Shape) bool { return retyping(s, now) == Retyped }
+
 // retyping is empty if both hold the same values.
 func retyping(old, now Shape) ChangeKind {
 	switch wider, narrower := now.holds(old), old.holds(now); {
+	case old.Padded && !now.Padded && now.Type == old.Type && now.Meaning == "", old.hasUntoldLimits() && old.Native != now.Native:
+		return Retyped
 	case wider && narrower:
 		return ""
 	case wider:

@@ -57,9 +57,10 @@ func (d *draft) outgrown(existing *Column) (*Column, Kind) {
 	if i := slices.IndexFunc(d.columns, func(c *draftColumn) bool { return c.existing == existing }); i >= 0 {
 		c, wanted := d.columns[i], d.table.Details[i]
 		nullable = wanted.Nullable && c.Value == nil
-		widens = c.intact() && needsWidening(existing, c.origin().source, wanted)
-		if widens {
-			changed = wanted.bareType()
+		if c.intact() {
+			if wider := d.widened(existing, c.origin().source, wanted); wider != nil {
+				widens, changed = true, wider.bareType()
+			}
 		}
 	}
 	relaxes := nullable && !existing.Nullable && !existing.Identity && !existing.Computed && !slices.Contains(d.Existing.Key, existing.Column)
@@ -107,28 +108,25 @@ func (d *draft) releaseForeignKeys(all drafts) []Step {
 	return steps
 }
 
-// needsWidening reports that the source has values that the existing column cannot hold, and that wanted holds all of both.
-func needsWidening(existing, source, wanted *Column) bool {
-	have, want := existing.shape(), wanted.shape()
-	sameEnum := existing.Declared == wanted.Declared // whose labels are added to the type itself
-	return !sameEnum && !have.holds(source.shape()) && !have.holds(want) && want.holds(have)
-}
-
-// BetterType returns the type that a copy of a column should have, if its existing one would change some values to take them. Otherwise it is empty.
-func BetterType(source, target *Database, column, existing *Column) string {
-	speller, able := target.Dialect.(Speller)
-	if !able || existing.Type == bus.String { // which takes a value as it is, or refuses it
-		return ""
+// widened returns a type for the values of both, if the source has some that the existing column cannot hold. That is wanted, where it will do.
+func (r route) widened(existing, source, wanted *Column) *Column {
+	have := existing.shape()
+	if have.holds(source.shape()) || have.holds(wanted.shape()) {
+		return nil
 	}
-	d := &draft{route: route{source, target, speller, speller.Rules()}}
-	wanted := column
-	if def := d.typeOf(&draftColumn{source: column}); def.Native == "" {
-		wanted = speller.Foresee(def)
+	// An enum's labels are added to the type itself.
+	if existing.Declared != wanted.Declared && wanted.shape().holds(have) {
+		return wanted
 	}
-	if have := existing.shape(); have.holds(column.shape()) || have.holds(wanted.shape()) {
-		return ""
+	if existing.Type != bus.Decimal || source.Type != bus.Decimal || source.Precision == 0 || source.Scale <= existing.Scale {
+		return nil
 	}
-	return wanted.Native
+	digits := max(existing.Precision-existing.Scale, source.Precision-source.Scale)
+	both := r.speller.Foresee(dialect.ColumnDef{Type: bus.Decimal, Precision: digits + source.Scale, Scale: source.Scale})
+	if both.shape().holds(have) && both.shape().holds(source.shape()) {
+		return both
+	}
+	return nil
 }
 
 func replaceColumn(table *dialect.Table, at int, column *dialect.Column) {

@@ -115,16 +115,23 @@ type route struct {
 	rules          Rules
 }
 
+func newRoute(source, target *Database) (route, error) {
+	speller, ok := target.Dialect.(Speller)
+	if !ok {
+		return route{}, fmt.Errorf("the dialect of %s cannot create tables from others", target.Product)
+	}
+	return route{source, target, speller, speller.Rules()}, nil
+}
+
 func (r route) sameProduct() bool { return r.source.Product == r.target.Product }
 func (r route) sameDialect() bool { return r.source.Dialect == r.target.Dialect }
 
 // NewPlan plans the copies of some of the source's tables. It fails with Setup for what the target cannot hold.
 func NewPlan(source, target *Database, copies []Copy) (*Plan, error) {
-	speller, ok := target.Dialect.(Speller)
-	if !ok {
-		return nil, fmt.Errorf("the dialect of %s cannot create tables from others", target.Product)
+	r, err := newRoute(source, target)
+	if err != nil {
+		return nil, err
 	}
-	r := route{source, target, speller, speller.Rules()}
 	space := newNamespace(r)
 	all, ordered := drafts{}, make([]*draft, len(copies))
 	for i, c := range copies {
