@@ -73,27 +73,29 @@ func (t *Target) Rollback(ctx context.Context) error {
 
 // CommitSets writes and commits a transaction of its own.
 func (t *Target) CommitSets(ctx context.Context, sets ...dialect.WriteSet) error {
-	_, err := t.Finish(ctx, sets)
+	_, err := t.Finish(ctx, sets, func() {})
 	return err
 }
 
-// Finish writes a transaction's last sets, if it has any, and commits. refused says that the error is theirs, and not the commit's.
-func (t *Target) Finish(ctx context.Context, sets []dialect.WriteSet) (refused bool, err error) {
-	if len(sets) == 0 {
-		return false, t.Commit(ctx)
-	}
-	if err := t.Begin(ctx); err != nil {
-		return true, err
-	}
-	if finisher, able := t.Session.(dialect.Finisher); able {
-		if refused, err = finisher.Finish(ctx, sets); refused {
+// Finish writes a transaction's last sets, if it has any, and commits. It calls committing just before the round trip that has the commit.
+// refused says that the error is that of the sets, and not the commit's.
+func (t *Target) Finish(ctx context.Context, sets []dialect.WriteSet, committing func()) (refused bool, err error) {
+	if len(sets) > 0 {
+		if err := t.Begin(ctx); err != nil {
 			return true, err
 		}
-		return false, t.committed(err)
+		if finisher, able := t.Session.(dialect.Finisher); able {
+			committing()
+			if refused, err = finisher.Finish(ctx, sets); refused {
+				return true, err
+			}
+			return false, t.committed(err)
+		}
+		if _, err := t.Session.Apply(ctx, sets); err != nil {
+			return true, err
+		}
 	}
-	if _, err := t.Session.Apply(ctx, sets); err != nil {
-		return true, err
-	}
+	committing()
 	return false, t.Commit(ctx)
 }
 

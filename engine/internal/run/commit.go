@@ -79,6 +79,7 @@ func (r *Run) decide(ctx context.Context, sets *store.Sets, receipt receipts.Rec
 	}
 	r.receipts.Write(sets, receipt)
 	r.state.Write(sets, receipt.Done)
-	faultpoint.Reach(faultpoint.BeforeDecidingCommit)
-	return sets.Commit(ctx, r.decider)
+	return sets.Commit(ctx, r.decider, func() {
+		faultpoint.Reach(faultpoint.BeforeDecidingCommit)
+	})
 }

@@ -35,12 +35,12 @@ func (s *Sets) Apply(ctx context.Context, target *conn.Target) error {
 	return err
 }
 
-// Commit writes the sets as the last of the target's transaction, and commits it. A deferred constraint that fails then is still the data's fault.
-func (s *Sets) Commit(ctx context.Context, target *conn.Target) error {
+// Commit is Target.Finish for the sets. A deferred constraint that fails in the commit is still the data's fault.
+func (s *Sets) Commit(ctx context.Context, target *conn.Target, committing func()) error {
 	if s.Err != nil {
 		return NotTheData(s.Err)
 	}
-	refused, err := target.Finish(ctx, s.List)
+	refused, err := target.Finish(ctx, s.List, committing)
 	if refused {
 		return NotTheData(err)
 	}
