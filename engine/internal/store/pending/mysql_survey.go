@@ -4,10 +4,13 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/millrace/millrace/engine/internal/dialect"
 	"github.com/millrace/millrace/engine/internal/fault"
+	"github.com/millrace/millrace/internal/base/pace"
 )
 
 // survey names a schema in each query, because MariaDB would otherwise open every table of the server.
@@ -45,6 +48,12 @@ func (m mysql) survey(ctx context.Context, session dialect.Statements, watches [
 	if len(watches) == 0 {
 		return s, nil
 	}
+	if wait := untilSettled(watches, tables); wait > 0 {
+		if !pace.Sleep(ctx, wait) {
+			return survey{}, context.Cause(ctx)
+		}
+		return m.survey(ctx, session, watches, prefix)
+	}
 	ids, err := m.readTableIDs(ctx, session, schemas)
 	if err != nil {
 		return survey{}, err
@@ -78,16 +87,31 @@ type listedTable struct {
 	kind string
 	// altered is the second of its last ALTER. A column that is dropped and added again in place leaves no other trace.
 	altered string
+	// settlesIn is the time until another ALTER would bear another second.
+	settlesIn time.Duration
+}
+
+// untilSettled is how long a survey must wait, so that no later ALTER can pass for one that it has seen. A table that is dated in the future is not waited for.
+func untilSettled(watches []watch, tables map[dialect.Name]listedTable) (wait time.Duration) {
+	for _, w := range watches {
+		if in := tables[w.Table.Name].settlesIn; in <= 2*time.Second {
+			wait = max(wait, in)
+		}
+	}
+	return wait
 }
 
 // readObjects adds a schema's tables, and its triggers that write to this table of notes.
 func (m mysql) readObjects(ctx context.Context, session dialect.Statements, schema, prefix string, tables map[dialect.Name]listedTable, found map[triggerID]foundTrigger) error {
-	rows, err := ask(ctx, session, "SELECT table_name, table_type, CAST(create_time AS CHAR) FROM information_schema.tables WHERE table_schema = "+m.literal(schema))
+	// MariaDB takes the date from a file, whose clock may lag by some milliseconds.
+	rows, err := ask(ctx, session, `SELECT table_name, table_type, CAST(create_time AS CHAR), TIMESTAMPDIFF(MICROSECOND, NOW(6), create_time) + 1020000
+		FROM information_schema.tables WHERE table_schema = `+m.literal(schema))
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		tables[dialect.Name{Schema: schema, Table: row[0]}] = listedTable{kind: row[1], altered: row[2]}
+		micros, _ := strconv.Atoi(row[3]) // a view has no date
+		tables[dialect.Name{Schema: schema, Table: row[0]}] = listedTable{kind: row[1], altered: row[2], settlesIn: time.Duration(micros) * time.Microsecond}
 	}
 	rows, err = ask(ctx, session, "SELECT event_object_table, trigger_name, CAST(created AS CHAR) FROM information_schema.triggers WHERE event_object_schema = "+
 		m.literal(schema)+" AND INSTR(action_statement, "+m.literal(m.table())+") > 0")

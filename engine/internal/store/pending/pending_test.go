@@ -241,10 +241,6 @@ func TestAColumnThatIsMadeAnewIsAGap(t *testing.T) {
 	on(t, concurrentServers, func(b *bed) {
 		b.exec(createItem, fillItem, "ALTER TABLE item ADD extra int DEFAULT 1")
 		f := b.follow("item")
-		if b.is(mysqlServers) { // which date a table's definition in seconds
-			const later = "SELECT 1 FROM information_schema.tables WHERE table_schema = database() AND table_name = 'item' AND create_time < now(6) - INTERVAL 1.05 SECOND"
-			require.Eventually(b, func() bool { return len(testdb.Rows(b, b.url, later)) > 0 }, time.Minute, 50*time.Millisecond)
-		}
 		b.exec("ALTER TABLE item DROP extra", "ALTER TABLE item ADD extra int DEFAULT 2")
 		f.expectGap("altered")
 	})
