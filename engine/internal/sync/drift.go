@@ -61,36 +61,56 @@ func (s *survey) refuseMisfits(t *table) error {
 	}
 	for _, now := range t.memory.Shapes {
 		name := t.nameOf(now.Name)
-		if t.remembered.hadOtherType(now, name) {
+		if t.mayOutgrow(now) {
 			if better := fit.BetterType(now.Name); better != "" {
-				return t.refusal("column %s is now %s, and %s would store other values than the source's; change the type of its column %s to %s, or drop that column",
+				return t.refusal("column %s is %s, and %s would store other values than the source's; change the type of its column %s to %s",
 					now.Name, now.Native, t.target, name, better)
 			}
 		}
-		wanted, existing := fit.Formulas(now.Name)
-		if wanted != "" {
-			t.memory.Formulas = append(t.memory.Formulas, formula{name, wanted})
+		source, existing := fit.Formulas(now.Name)
+		if source != "" {
+			t.memory.Formulas = append(t.memory.Formulas, formula{name, source})
 		}
-		// A server may spell an expression otherwise than it was given, so one that has served stands until the source's changes.
-		if existing != "" && existing != wanted && (t.remembered == nil || !slices.Contains(t.remembered.Formulas, formula{name, wanted})) {
-			return t.refusal("%s computes its column %s, and may get other values than the source has; drop that column there, and it is added again, or write %s to keep its own",
-				t.target, name, t.overriding("drop: "+yamltext.List([]string{now.Name})))
+		// Servers respell an expression, so the target's is doubted only if it has served another.
+		servedAnother := func(m *memory) bool { return m.filledFrom(now.Name, name) != nil && m.formulaOf(name) != source }
+		if existing != "" && existing != source && (servedAnother(t.remembered) || slices.ContainsFunc(t.others, servedAnother)) {
+			return t.refusal("%s computes its column %s, and may get other values than the source has; make it an ordinary column there or, "+
+				"if no other source fills it, drop it to have it added again", t.target, name)
 		}
 	}
 	return nil
 }
 
-// hadOtherType reports that the target's column of that name was filled from one of another type, or from one that has since been dropped.
-func (m *memory) hadOtherType(now blueprint.Shape, name string) bool {
-	if m == nil {
-		return false
+// mayOutgrow reports that the target's column was made for other values than a source column has now. A table that the project meets for the first time is as its maker wants it.
+func (t *table) mayOutgrow(now blueprint.Shape) bool {
+	name := t.nameOf(now.Name)
+	if slices.ContainsFunc(t.others, func(m *memory) bool {
+		theirs := m.filledFrom(now.Name, name)
+		return theirs != nil && theirs.HasFewerPlaces(now)
+	}) {
+		return true
 	}
-	for _, earlier := range []string{now.Name, name} {
-		if at := slices.IndexFunc(m.Shapes, func(s blueprint.Shape) bool { return s.Name == earlier }); at >= 0 && !slices.Contains(m.Ignored, earlier) {
-			return m.Shapes[at].IsRetypedAs(now)
+	if was := t.remembered.filledFrom(now.Name, name); was != nil {
+		return was.MayAlter(now)
+	}
+	return t.remembered.had(name)
+}
+
+// filledFrom returns the column that was copied under the first of some names that has one, or nil.
+func (m *memory) filledFrom(candidates ...string) *blueprint.Shape {
+	for i := 0; m != nil && i < len(candidates); i++ {
+		if at := slices.IndexFunc(m.Shapes, func(s blueprint.Shape) bool { return s.Name == candidates[i] }); at >= 0 && !slices.Contains(m.Ignored, candidates[i]) {
+			return &m.Shapes[at]
 		}
 	}
-	return m.had(name)
+	return nil
+}
+
+func (m *memory) formulaOf(column string) string {
+	if at := slices.IndexFunc(m.Formulas, func(f formula) bool { return f.Column == column }); at >= 0 {
+		return m.Formulas[at].SQL
+	}
+	return ""
 }
 
 // translatedColumns lists, by the target's names, those that get the new keys of the rows that they refer to.

@@ -1,9 +1,13 @@
 package sync_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/engine"
 	"github.com/millrace/millrace/internal/testkit/testdb"
 )
 
@@ -55,7 +59,7 @@ var postgres18 = testdb.Engine{Name: postgres.Name, New: testdb.Postgres18}
 
 const prices = "CREATE TABLE price (id int PRIMARY KEY, net int, gross int GENERATED ALWAYS AS (net * 2) STORED); INSERT INTO price VALUES (1, 10)"
 
-const staleGross = "price computes its column gross, and may get other values than the source has; drop that column there"
+const staleGross = "price computes its column gross, and may get other values than the source has; make it an ordinary column there"
 
 func TestTheTargetDoesNotGoOnWithAnOldFormula(t *testing.T) {
 	inEachMode(t, postgres18, postgres, prices, func(t *testing.T, s *story) {
@@ -101,9 +105,9 @@ func TestAnAcceptedTypeMustFitTheTargetsColumn(t *testing.T) {
 				s.run("p")
 				s.source.exec("ALTER TABLE t ALTER ratio TYPE float8, ALTER code TYPE int USING code::int; UPDATE t SET ratio = 1.2345")
 				s.set("overrides: {t: {accept: [zip, ratio, code]}}")
-				s.fails("p", "column ratio is now double precision, and t would store other values than the source's; change the type of its column ratio to double")
+				s.fails("p", "column ratio is double precision, and t would store other values than the source's; change the type of its column ratio to double")
 				s.source.exec("ALTER TABLE t ALTER zip TYPE text; UPDATE t SET zip = '02134'")
-				s.fails("p", "column zip is now text, and t would store other values")
+				s.fails("p", "column zip is text, and t would store other values")
 				s.target.exec(alter)
 				s.run("p")
 				s.target.holds("SELECT zip, ratio, code FROM t", "02134|1.2345|1")
@@ -136,20 +140,17 @@ func TestTheTargetComputesNothingFromAColumnThatIsNoLongerFilled(t *testing.T) {
 
 func TestAFormulaThatIsOnlySpeltAnewStopsNothing(t *testing.T) {
 	t.Parallel()
-	for _, engine := range engines {
-		t.Run(engine.Name, func(t *testing.T) {
+	for _, kind := range engines {
+		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			script := "CREATE TABLE t (id int PRIMARY KEY, s varchar(9), h varchar(20) GENERATED ALWAYS AS (replace(s, 'a', '!')) STORED); INSERT INTO t (id, s) VALUES (1, 'ab')"
-			if engine.Name == mysql.Name {
+			if kind.Name == mysql.Name {
 				script = "SET NAMES latin1; " + script + "; SET NAMES utf8mb4"
 			}
-			s := newStory(t, engine, engine, "compare", script)
+			s := newStory(t, kind, kind, "compare", script)
 			s.run("p")
 			s.after("ALTER TABLE t ADD z int")
-			s.target.exec("DELETE FROM millrace_state")
-			s.set("existing_rows: delete")
-			s.run("p")
-			if engine.Name != mysql.Name { // which cannot rename what a formula reads
+			if kind.Name != mysql.Name { // which cannot rename what a formula reads
 				s.source.exec("ALTER TABLE t RENAME COLUMN s TO text")
 				s.set("overrides: {t: {rename: {text: s}}}")
 				s.after("UPDATE t SET z = 1")
@@ -159,31 +160,67 @@ func TestAFormulaThatIsOnlySpeltAnewStopsNothing(t *testing.T) {
 	}
 }
 
-func TestSourcesThatDifferShareATableWithoutLoss(t *testing.T) {
+// twoBranches makes "p" fill the warehouse from two PostgreSQL databases, and returns what runs one of them.
+func twoBranches(t *testing.T, north, south string) (_ *story, run func(branch string) error) {
 	t.Parallel()
-	const table = "CREATE TABLE t (id integer PRIMARY KEY, n decimal(%s)); INSERT INTO t VALUES (1, %s)"
-	for _, to := range []testdb.Engine{postgres, mysql, mariadb} {
-		t.Run(to.Name, func(t *testing.T) {
-			t.Parallel()
-			s := newStory(t, postgres, to, "compare", fmt.Sprintf(table, "10,4", "1.2345"))
-			s.other.exec(fmt.Sprintf(table, "10,2", "12345678.25"))
-			s.set("keys: new")
-			s.run("q")
-			s.run("p")
-			s.run("q")
-			s.target.holds("SELECT n FROM t", "1.2345", "12345678.2500")
-		})
+	s := &story{source: database{t, postgres.New(t)}, other: database{t, postgres.New(t)}, target: database{t, postgres.New(t)}}
+	s.rig = newRig(t, "north="+s.source.url, "south="+s.other.url, "warehouse="+s.target.url)
+	s.source.exec(north)
+	s.other.exec(south)
+	s.write("p", "parameters: {branch: {values: [north, south]}}\nsync: {from: {parameter: branch}, to: warehouse, keys: new}")
+	return s, func(branch string) error {
+		_, err := s.try(engine.Request{Project: "p", Jobs: []engine.Job{{Payload: []byte(`{"branch": "` + branch + `"}`)}}})
+		return err
 	}
 }
 
+func TestASecondSourceIsNotRoundedToThePlacesOfTheFirst(t *testing.T) {
+	const table = "CREATE TABLE t (id integer PRIMARY KEY, n decimal(%s)); INSERT INTO t VALUES (1, %s)"
+	s, run := twoBranches(t, fmt.Sprintf(table, "10,2", "12345678.25"), fmt.Sprintf(table, "10,4", "1.2345"))
+	require.NoError(t, run("north"))
+	require.ErrorContains(t, run("south"), "change the type of its column n to numeric(12,4)")
+	s.target.exec("ALTER TABLE t ALTER n TYPE numeric(12,4)")
+	require.NoError(t, errors.Join(run("south"), run("north")))
+	s.target.holds("SELECT n FROM t", "1.2345", "12345678.2500")
+}
+
+// PostgreSQL spells this expression otherwise once it has read its own spelling.
+const respelt = "CREATE TABLE price (id int PRIMARY KEY, code varchar(9), gross bool GENERATED ALWAYS AS (code IN ('a', '%s')) STORED); INSERT INTO price VALUES (1, 'b')"
+
+func TestSourcesShareAFormulaOnlyWhileTheyAgree(t *testing.T) {
+	s, run := twoBranches(t, fmt.Sprintf(respelt, "b"), fmt.Sprintf(respelt, "b"))
+	require.NoError(t, errors.Join(run("north"), run("south"), run("north")))
+	s.other.exec("DROP TABLE price; " + fmt.Sprintf(respelt, "c"))
+	require.ErrorContains(t, run("south"), staleGross)
+	s.target.exec("ALTER TABLE price ALTER gross DROP EXPRESSION")
+	require.NoError(t, errors.Join(run("south"), run("north")))
+	s.target.holds("SELECT gross::text FROM price", "true", "false")
+}
+
 func TestASecondSourceDoesNotGetTheFormulaOfTheFirst(t *testing.T) {
+	_, run := twoBranches(t, fmt.Sprintf(respelt, "b"), fmt.Sprintf(respelt, "c"))
+	require.NoError(t, run("north"))
+	require.ErrorContains(t, run("south"), staleGross)
+}
+
+func TestATableThatWasMadeBeforehandIsLeftAsItIs(t *testing.T) {
 	t.Parallel()
-	const table = "CREATE TABLE price (id integer PRIMARY KEY, net int, gross int GENERATED ALWAYS AS (net * %d) STORED); INSERT INTO price VALUES (1, 10)"
-	s := newStory(t, sqlite, sqlite, "compare", fmt.Sprintf(table, 2))
-	s.other.exec(fmt.Sprintf(table, 3))
-	s.set("keys: new")
+	const table = "CREATE TABLE price (id int PRIMARY KEY, net decimal(%s), gross decimal(20,2) GENERATED ALWAYS AS (net * %d) STORED)"
+	s := newStory(t, mysql, postgres, "compare", fmt.Sprintf(table, "12,4", 2)+"; INSERT INTO price (id, net) VALUES (1, 1.25)")
+	s.target.exec(fmt.Sprintf(table, "18,2", 2))
 	s.run("p")
-	s.fails("q", staleGross)
+	s.after("UPDATE price SET net = 2")
+	s.target.holds("SELECT net, gross FROM price", "2.00|4.00")
+	s.source.exec("ALTER TABLE price MODIFY gross decimal(20,2) AS (net * 3) STORED")
+	s.fails("p", staleGross)
+}
+
+func TestAWiderTypeThatTheTargetTakesStopsNothing(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, mysql, postgres, "compare", "CREATE TABLE t (id int PRIMARY KEY, c char(3), d double(7,2), n decimal(6,2)); INSERT INTO t (id) VALUES (1)")
+	s.run("p")
+	s.after("ALTER TABLE t MODIFY c varchar(10), MODIFY d double(12,3), MODIFY n decimal(8,4); UPDATE t SET c = 'abcd ', d = 1.125, n = 1.2345")
+	s.target.holds("SELECT c, d, n FROM t", "abcd |1.125|1.2345")
 }
 
 func TestATypeThatWouldRoundOrPadIsNotKept(t *testing.T) {
@@ -206,8 +243,6 @@ func TestATypeThatWouldRoundOrPadIsNotKept(t *testing.T) {
 				alter = "ALTER TABLE t MODIFY v " + c.now
 			}
 			s.source.exec(alter + "; UPDATE t SET v = " + c.value)
-			s.fails("p", "accept: [v]")
-			s.set("overrides: {t: {accept: [v]}}")
 			s.fails("p", "would store other values")
 			s.target.exec(alter)
 			s.run("p")
@@ -224,8 +259,10 @@ func TestAColumnThatComesBackWithAnotherTypeMustFit(t *testing.T) {
 	s.after("ALTER TABLE t DROP n, DROP zip")
 	s.after("ALTER TABLE t ADD n numeric(10,4), ADD zip text; UPDATE t SET n = 1.2345, zip = '02134'")
 	s.set("")
-	s.fails("p", "column zip is now text")
-	s.target.exec("ALTER TABLE t DROP zip")
+	s.fails("p", "change the type of its column n to numeric(12,4)")
+	s.target.exec("ALTER TABLE t ALTER n TYPE numeric(12,4)")
+	s.fails("p", "change the type of its column zip to text")
+	s.target.exec("ALTER TABLE t ALTER zip TYPE text")
 	s.run("p")
 	s.copies("t")
 }

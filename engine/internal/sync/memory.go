@@ -44,7 +44,7 @@ type memory struct {
 	Dropped []string `json:"dropped,omitempty"`
 }
 
-// formula is how one of the target's columns is to be computed.
+// formula is how the source computes what one of the target's columns gets.
 type formula struct {
 	Column string `json:"column"`
 	SQL    string `json:"sql"`
@@ -72,21 +72,25 @@ const memoryMark = "table ("
 // memoryPrefix starts the names of a branch's memories. A reset does not forget them: the rows are still the project's own.
 func memoryPrefix(branch string) string { return memoryMark + branch + ") " }
 
-// recall returns the memories of the run's branch, by label.
-func recall(ctx context.Context, r *run.Run) (map[string]*memory, error) {
+// recall returns the memories of the run's branch, by label, and those of the other branches, by their table in the target.
+func recall(ctx context.Context, r *run.Run) (own map[string]*memory, others map[string][]*memory, _ error) {
 	entries, err := r.States(ctx)
-	memories := map[string]*memory{}
+	own, others = map[string]*memory{}, map[string][]*memory{}
 	for _, entry := range entries {
-		label, ours := strings.CutPrefix(entry.Name, memoryPrefix(r.Branch))
-		if !ours {
+		if !strings.HasPrefix(entry.Name, memoryMark) {
 			continue
 		}
-		memories[label] = &memory{}
-		if err := json.Unmarshal([]byte(entry.Value), memories[label]); err != nil {
-			return nil, fault.New(fault.Setup, "what millrace_state holds of table %s is damaged: %w; delete that row", label, err)
+		m := &memory{}
+		if err := json.Unmarshal([]byte(entry.Value), m); err != nil {
+			return nil, nil, fault.New(fault.Setup, "what millrace_state holds as %q is damaged: %w; delete that row", entry.Name, err)
+		}
+		if label, ours := strings.CutPrefix(entry.Name, memoryPrefix(r.Branch)); ours {
+			own[label] = m
+		} else {
+			others[m.Target] = append(others[m.Target], m)
 		}
 	}
-	return memories, err
+	return own, others, err
 }
 
 // memorize decides what the run stores of the table. sourceID is empty unless the rows get new keys.

@@ -50,7 +50,7 @@ type Override struct {
 	Rename  config.Map[string]       `yaml:"rename" doc:"{source column: its name in the target}."`
 	Compute config.Map[*config.Node] `yaml:"compute" doc:"{target column: expression}, over the columns under their names in the target."`
 	MatchOn []string                 `yaml:"match_on" doc:"With keys: new, the target's columns by which equal rows of several sources become one."`
-	Accept  []string                 `yaml:"accept" doc:"Source columns that are copied although they are new, or their type was narrowed or changed. The type in the target stays as it is."`
+	Accept  []string                 `yaml:"accept" doc:"Source columns that are copied although they are new, or their type was narrowed or changed. It does not change the type in the target."`
 }
 
 func (s *Settings) newKeys() bool { return s.Keys == "new" }

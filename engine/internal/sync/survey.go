@@ -32,7 +32,7 @@ type survey struct {
 }
 
 func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool) error {
-	memories, err := recall(ctx, s.run)
+	memories, others, err := recall(ctx, s.run)
 	if err != nil {
 		return err
 	}
@@ -61,6 +61,7 @@ func (s *survey) read(ctx context.Context, arguments bus.Arguments, strict bool)
 		return err
 	}
 	for i, t := range s.tables {
+		t.others = others[t.target.String()]
 		err := t.chooseColumns(s.Settings)
 		if err == nil {
 			err = s.refuseRetyped(ctx, t)

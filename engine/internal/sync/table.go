@@ -31,6 +31,8 @@ type table struct {
 	// remembered is what earlier runs have stored of it, or nil. memory is what this one stores.
 	remembered *memory
 	memory     memory
+	// others is what the project's other branches have stored of the same table in the target.
+	others []*memory
 	// dropped is true where the project has filled a table that the target no longer has.
 	dropped bool
 	// parents has, for each of keys, the table that it leads to. Both leave out the foreign keys that are not copied whole.

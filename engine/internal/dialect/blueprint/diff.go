@@ -164,19 +164,9 @@ func Diff(before, now []Shape) []Change {
 	return changes
 }
 
-// hasUntoldLimits reports a type whose name may set limits that its other fields do not show, as in interval(0), numeric(5,1)[] or double(8,2).
-func (s Shape) hasUntoldLimits() bool {
-	return strings.Contains(s.Native, "(") && (s.Type == bus.Float.String() || s.Meaning != "" && s.Labels == nil && s.Size == 0)
-}
-
-// IsRetypedAs reports that another column of the same database is neither the same as this one, nor only wider or narrower.
-func (s Shape) IsRetypedAs(now Shape) bool { return retyping(s, now) == Retyped }
-
 // retyping is empty if both hold the same values.
 func retyping(old, now Shape) ChangeKind {
 	switch wider, narrower := now.holds(old), old.holds(now); {
-	case old.Padded && !now.Padded && now.Type == old.Type && now.Meaning == "", old.hasUntoldLimits() && old.Native != now.Native:
-		return Retyped
 	case wider && narrower:
 		return ""
 	case wider:

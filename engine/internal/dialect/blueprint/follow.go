@@ -57,10 +57,9 @@ func (d *draft) outgrown(existing *Column) (*Column, Kind) {
 	if i := slices.IndexFunc(d.columns, func(c *draftColumn) bool { return c.existing == existing }); i >= 0 {
 		c, wanted := d.columns[i], d.table.Details[i]
 		nullable = wanted.Nullable && c.Value == nil
-		if c.intact() {
-			if wider := d.widened(existing, c.origin().source, wanted); wider != nil {
-				widens, changed = true, wider.bareType()
-			}
+		widens = c.intact() && needsWidening(existing, c.origin().source, wanted)
+		if widens {
+			changed = wanted.bareType()
 		}
 	}
 	relaxes := nullable && !existing.Nullable && !existing.Identity && !existing.Computed && !slices.Contains(d.Existing.Key, existing.Column)
@@ -108,25 +107,11 @@ func (d *draft) releaseForeignKeys(all drafts) []Step {
 	return steps
 }
 
-// widened returns a type for the values of both, if the source has some that the existing column cannot hold. That is wanted, where it will do.
-func (r route) widened(existing, source, wanted *Column) *Column {
-	have := existing.shape()
-	if have.holds(source.shape()) || have.holds(wanted.shape()) {
-		return nil
-	}
-	// An enum's labels are added to the type itself.
-	if existing.Declared != wanted.Declared && wanted.shape().holds(have) {
-		return wanted
-	}
-	if existing.Type != bus.Decimal || source.Type != bus.Decimal || source.Precision == 0 || source.Scale <= existing.Scale {
-		return nil
-	}
-	digits := max(existing.Precision-existing.Scale, source.Precision-source.Scale)
-	both := r.speller.Foresee(dialect.ColumnDef{Type: bus.Decimal, Precision: digits + source.Scale, Scale: source.Scale})
-	if both.shape().holds(have) && both.shape().holds(source.shape()) {
-		return both
-	}
-	return nil
+// needsWidening reports that the source has values that the existing column cannot hold, and that wanted holds all of both.
+func needsWidening(existing, source, wanted *Column) bool {
+	have, want := existing.shape(), wanted.shape()
+	sameEnum := existing.Declared == wanted.Declared // whose labels are added to the type itself
+	return !sameEnum && !have.holds(source.shape()) && !have.holds(want) && want.holds(have)
 }
 
 func replaceColumn(table *dialect.Table, at int, column *dialect.Column) {
